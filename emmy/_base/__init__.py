@@ -1,0 +1,1 @@
+"""Errors, shared types, and whole, versioned files."""
