@@ -1,0 +1,106 @@
+"""Labels that cannot be right, and labels that look wrong."""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._base.types import Ints
+from emmy._logs import limits
+from emmy._logs.codes import Coded, count, densify
+from emmy._logs.labels import counted, labels_of, listed, quoted, spelled
+from emmy._logs.table import Remarks, Table
+
+_MARKERS = r"(?i)^(na|n/a|n\.a\.|#n/a|<na>|nan|none|null|nil|missing|undefined|-|--|\?|\\N|#[a-z/0]+[!?])$"
+
+
+def check_actions(table: Table, name: str, column: Coded) -> None:
+    """Refuse measurements and free text."""
+    labels = column.values
+    if not len(labels):
+        return
+    # A few labels such as "1,2" may well be pairs.
+    number = (labels.str.replace(",", ".") if len(labels) > 20 else labels).cast(pl.Float64, strict=False)
+    number = number.fill_nan(None)
+    fractional = (number % 1 != 0).fill_null(False).to_numpy()
+    if fractional.any() and 2 * number.null_count() <= len(labels):
+        row, text = column.first(fractional)
+        raise InputError(
+            f"{table.place(row)}: the action {text} in column {quoted(name)} is a measurement, not a label. "
+            "Put the column into a few bins with emmy.discretize, or name another with --action."
+        )
+    wordy = ((labels.str.count_matches(r"\s+") >= 2) | (labels.str.len_chars() > 40)).to_numpy()
+    rarely_repeated = len(labels) > max(3, (column.codes >= 0).sum() / 2)
+    if wordy.mean() >= 0.5 and (rarely_repeated or len(labels) > limits.ACTIONS):
+        row, text = column.first(wordy)
+        raise InputError(
+            f"{table.place(row)}: the column {quoted(name)} holds free text, such as {quoted(text)} "
+            f"({len(labels):,} different values). Actions are labels that recur: sort the texts into a few "
+            "kinds in a new column, and name that with --action."
+        )
+
+
+def check_counts(table: Table, *, agents: int = 0, actions: int = 0) -> None:
+    if agents > limits.AGENTS:
+        raise InputError(
+            f"{table.name}: has {agents:,} agents, and the limit is {limits.AGENTS:,}. "
+            "Check --agent, or choose some of them with --where."
+        )
+    if actions > limits.ACTIONS:
+        raise InputError(
+            f"{table.name}: has {actions:,} distinct actions, and the limit is {limits.ACTIONS:,}. Check "
+            "--action, group them into fewer kinds (emmy.discretize does so for numbers), or if each "
+            "episode has labels of its own, pass --recode."
+        )
+
+
+def warn_of_padding(cells: pl.Series, kind: str, remarks: Remarks) -> None:
+    """Name the cells that were merged because only the spaces around them differ."""
+    text = spelled(cells)
+    table = pl.DataFrame({"text": text, "bare": text.str.strip_chars(), "label": labels_of(text)})
+    merged = table.drop_nulls().filter(pl.col("bare").is_duplicated()).sort("bare", "text")["text"]
+    if len(merged):
+        remarks.warn(
+            "similar-labels",
+            f"Some {kind} differ only in the spaces around them, which were ignored: {listed(merged)}.",
+        )
+
+
+def warn_of_labels(labels: Coded, kind: str, remarks: Remarks) -> None:
+    """Name the labels that look like a missing value, or like each other."""
+    alike = defaultdict(list)
+    for label in labels.values:
+        alike["".join(label.casefold().split())].append(label)
+    groups = [" and ".join(map(quoted, group)) for group in alike.values() if len(group) > 1]
+    if groups:
+        remarks.warn(
+            "similar-labels",
+            f"Some {kind} differ only in case or spaces, and were kept apart: {'; '.join(groups[:10])}. "
+            "If they mean the same, spell them alike.",
+        )
+    for code in labels.values.str.contains(_MARKERS).arg_true():
+        label, times = quoted(labels.values[code]), counted(int((labels.codes == code).sum()), "move")
+        remarks.warn(
+            "missing-marker",
+            f"{label} was counted among the {kind} ({times}). If it marks a missing value, "
+            f"pass --missing {label}.",
+        )
+
+
+def warn_of_episode_labels(episode: Ints, action: Coded, remarks: Remarks) -> None:
+    """Warn if every episode uses few of the log's labels, although it is long enough to show more."""
+    labels, episodes = len(action.values), count(episode)
+    if episodes < 5 or labels < 4:
+        return
+    played = action.codes >= 0
+    episode, codes = episode[played], action.codes[played]
+    most = int(np.bincount(densify(episode.astype(np.int64) * labels + codes)[1] // labels).max())
+    share = np.bincount(codes) / len(codes)
+    expected = (1 - (1 - share) ** np.median(np.bincount(episode))).sum()
+    if labels >= 2 * most and expected >= 1.5 * most:
+        remarks.warn(
+            "episode-labels",
+            f"The log has {labels:,} action labels, but no episode uses more than {most}. If a label means "
+            "something only inside its episode, pooling episodes fakes links: pass --recode.",
+        )

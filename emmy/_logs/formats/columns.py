@@ -1,0 +1,73 @@
+"""What every reader returns, and the steps that readers share to build it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from emmy._base.types import Ints
+from emmy._logs.labels import spelled, text_of
+
+BATCH = 200_000  # rows held as Python objects at one time
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The rows of one file. Without `numbers`, they are the `unit`s counted from 1."""
+
+    frame: pl.DataFrame
+    unit: str = "row"
+    numbers: Ints | None = None
+
+
+def column_names(cells: Iterable[Any]) -> list[str]:
+    """Names that are trimmed, never empty and never repeated.
+
+    >>> column_names([" move", "", "move"])
+    ['move', 'column 2', 'move (2)']
+    """
+    names: dict[str, None] = {}
+    for place, cell in enumerate(cells, 1):
+        name = stem = ("" if cell is None else str(cell).strip()) or f"column {place}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{stem} ({copy})"
+        names[name] = None
+    return list(names)
+
+
+def series_of(name: str, values: Sequence[Any]) -> pl.Series:
+    """Python values as a column: numbers if they are all of one kind, and text otherwise."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {float}:
+        return pl.Series(name, values, pl.Float64)
+    if kinds == {int} and all(value is None or abs(value) < 2**63 for value in values):
+        return pl.Series(name, values, pl.Int64)
+    text = values if kinds == {str} else [text_of(value) for value in values]
+    try:
+        return pl.Series(name, text, pl.String)
+    except UnicodeError:  # half of an emoji, as in a message that was cut short
+        return pl.Series(name, [cell and cell.encode(errors="replace").decode() for cell in text], pl.String)
+
+
+def repetitive(sample: pl.DataFrame) -> list[str]:
+    """The text columns that are worth storing as categories."""
+    return [
+        column.name for column in sample if column.dtype == pl.String and 2 * column.n_unique() <= len(column)
+    ]
+
+
+def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames one under another. A column whose type differs between them becomes text."""
+    kinds: dict[str, set[pl.DataType]] = {}
+    for frame in frames:
+        for name, kind in frame.schema.items():
+            kinds.setdefault(name, set()).add(kind)
+    mixed = {name for name, found in kinds.items() if len(found) > 1}
+    alike = [
+        frame.with_columns(spelled(frame[name]).alias(name) for name in frame.columns if name in mixed)
+        for frame in frames
+    ]
+    return pl.concat(alike, how="diagonal", rechunk=False)

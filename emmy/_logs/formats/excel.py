@@ -1,0 +1,62 @@
+"""Excel and OpenDocument workbooks."""
+
+from pathlib import Path
+
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._logs.formats.columns import Sheet
+from emmy._logs.formats.grid import NUMBER, PREAMBLE, SAMPLE, Header, note_preamble, tidy
+from emmy._logs.labels import listed, quoted
+from emmy._logs.table import Remarks
+
+
+def read_excel(path: Path, header: Header, remarks: Remarks) -> Sheet:
+    """The sheet whose header looks most like a log's."""
+    grids = _grids(path)
+    if not grids:
+        return Sheet(pl.DataFrame())
+    scores = {name: max(map(header.score, grid.head(PREAMBLE).rows())) for name, grid in grids.items()}
+    chosen = max(grids, key=lambda name: (scores[name], grids[name].height))
+    if others := [name for name in grids if name != chosen]:
+        remarks.assume(f"{path}: read the sheet {quoted(chosen)}, and not {listed(others)}.")
+    if rivals := [name for name in others if scores[name] == scores[chosen]]:
+        remarks.warn(
+            "other-sheets",
+            f"{path}: only the sheet {quoted(chosen)} was read, and {listed(rivals)} may hold moves too. "
+            "To use several sheets, save each as a file of its own.",
+        )
+
+    grid = grids[chosen]
+    rows = grid.head(SAMPLE).rows()
+    start, names = header.locate(rows)
+    if header.given and len(names) > grid.width:
+        raise InputError(
+            f"{path}: has {grid.width} columns, and --columns names {len(names)}. Give one name for each."
+        )
+    note_preamble(rows[: start - (not header.given)], str(path), remarks)
+    return tidy(grid.with_row_index(NUMBER, 1).slice(start), names, str(path), "row", remarks)
+
+
+def _grids(path: Path) -> dict[str, pl.DataFrame]:
+    """Each sheet that is not empty, as text, from its first row on."""
+    try:
+        import fastexcel
+    except ImportError:
+        raise InputError(
+            f'{path}: reading Excel needs an extra. Run pip install ".[excel]" in the clone of emmy, '
+            "or save the sheet as CSV."
+        ) from None
+    try:
+        book = fastexcel.read_excel(path)
+        sheets = [
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
+        ]
+        return {
+            sheet.name: pl.DataFrame(sheet).fill_null("") for sheet in sheets if sheet.height and sheet.width
+        }
+    except fastexcel.FastExcelError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{path}: cannot be opened as a workbook ({cause}). Save it again, with no password, or as CSV."
+        ) from None

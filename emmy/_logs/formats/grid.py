@@ -1,0 +1,107 @@
+"""Finding the table in a grid of cells, as a CSV file or a worksheet holds it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._logs.formats.columns import Sheet, column_names
+from emmy._logs.labels import counted, name_key
+from emmy._logs.names import is_obvious
+from emmy._logs.table import Remarks
+
+SAMPLE = 200  # rows that show the shape of a file
+PREAMBLE = 40  # rows in which the header is looked for
+NUMBER = "number"  # the column of a grid that holds line or row numbers
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the user said: the names of all columns of a file with no header, and those asked for."""
+
+    given: tuple[str, ...] = ()
+    wanted: frozenset[str] = frozenset()
+
+    def score(self, cells: Sequence[str]) -> int:
+        """How much a row looks like the header. A name that was asked for outweighs any guess."""
+        keys = {name_key(cell) for cell in cells if 0 < len(cell) < 200}
+        asked = keys & {name_key(name) for name in self.wanted}
+        if len(keys) < 2 or any(re.fullmatch(r"\d+", key) for key in keys - asked) and len(asked) < 2:
+            return 0
+        return 10 * len(asked) + sum(map(is_obvious, keys))
+
+    def locate(self, rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
+        """The index of the first row of data, and the names of the columns."""
+        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        usual = median_low([count for count in filled if count] or [0])
+        if self.given:
+            first = next((at for at, count in enumerate(filled) if count >= min(usual, 2)), 0)
+            return first, column_names(self.given)
+        scores = [self.score(row) for row in rows[:PREAMBLE]]
+        if max(scores) >= 2:
+            at = scores.index(max(scores))
+        else:
+            # A frame saved with its index has no name for the first column.
+            at = next(at for at, count in enumerate(filled) if count >= min(usual, max(usual - 1, 2)))
+        return at + 1, column_names(rows[at][: used_width(rows[at])])
+
+
+def used_width(row: Sequence[str]) -> int:
+    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def note_preamble(rows: Sequence[Sequence[str]], name: str, remarks: Remarks) -> None:
+    if skipped := sum(used_width(row) > 0 for row in rows):
+        remarks.assume(f"{name}: skipped {counted(skipped, 'line')} of text above the table.")
+
+
+def tidy(grid: pl.DataFrame, names: list[str], name: str, unit: str, remarks: Remarks) -> Sheet:
+    """The rows of data in `grid`, which holds NUMBER, a column for each name, and any cells beyond.
+
+    A cell that is absent, because its row ended early, is null.
+    """
+    places = [column for column in grid.columns if column != NUMBER]
+    cells = [pl.col(column).str.strip_chars().fill_null("") for column in places]
+    inside, beyond = cells[: len(names)], cells[len(names) :]
+    blank = pl.all_horizontal(cell == "" for cell in cells)
+    rule = pl.all_horizontal(cell.str.contains(r"^([-=_*:+]{3,})?$") for cell in cells)
+    short = pl.col(places[len(names) - 1]).is_null()
+    alone = pl.all_horizontal(pl.lit(True), *(cell == "" for cell in cells[1:]))
+    comment = cells[0].str.contains(r"^#(\s|$)") | (cells[0].str.starts_with("#") & (short | alone))
+    header = pl.all_horizontal(
+        (cell == label) | (cell == "") & label.startswith("column ")
+        for cell, label in zip(inside, names, strict=True)
+    )
+    found = grid.select(
+        NUMBER,
+        blank=blank,
+        skip=(rule | comment | header) & ~blank,
+        short=short,
+        long=pl.any_horizontal(pl.lit(False), *(cell != "" for cell in beyond)),
+    )
+    if len(skipped := found.filter("skip")[NUMBER]):
+        remarks.assume(
+            f"{name}: skipped {counted(len(skipped), unit)} holding a comment, a rule or the header again "
+            f"(first: {unit} {skipped[0]})."
+        )
+    keep = ~(found["blank"] | found["skip"])
+    found = found.filter(keep)
+    if len(long := found.filter("long")[NUMBER]):
+        raise InputError(
+            f"{name}, {unit} {long[0]}: has more cells than the {counted(len(names), 'named column')}. "
+            "Put quotes around a cell that holds the separator, or give every column a name "
+            "(with --columns, if there is no header)."
+        )
+    if len(cut := found.filter("short")[NUMBER]):
+        remarks.warn(
+            "short-rows",
+            f"{name}, {unit} {cut[0]}: has fewer cells than the {len(names)} columns "
+            f"({counted(len(cut), unit)} like it). The last cells were taken as empty.",
+        )
+    frame = grid.filter(keep).select(
+        pl.col(place).alias(label) for place, label in zip(places, names, strict=False)
+    )
+    return Sheet(frame, unit, found[NUMBER].to_numpy())

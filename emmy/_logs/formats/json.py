@@ -1,0 +1,89 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emmy._base.errors import InputError
+from emmy._logs import limits
+from emmy._logs.formats.columns import BATCH, Sheet, stack
+from emmy._logs.formats.grid import Header
+from emmy._logs.formats.memory import frame_of_columns, frame_of_records
+from emmy._logs.formats.text import read_text
+from emmy._logs.labels import listed
+from emmy._logs.table import Remarks
+
+_DECODER = json.JSONDecoder(strict=False)
+_SPACE = re.compile(r"\s*")
+
+
+def read_json(path: Path, header: Header, remarks: Remarks) -> Sheet:
+    return parse_json(read_text(path, remarks), str(path))
+
+
+def parse_json(text: str, name: str) -> Sheet:
+    """One document or a stream of records, whatever the file's ending says."""
+    values = _values(text, name)
+    batch = list(islice(values, BATCH))
+    if len(batch) == 1:
+        return _document(batch[0][1], name)
+    frames, lines = [], []
+    while batch:
+        for line, value in batch:
+            if not isinstance(value, dict):
+                raise InputError(
+                    f"{name}, line {line}: is not an object. Write each row like "
+                    '{"step": 1, "agent": "a", "action": "left"}.'
+                )
+        frames.append(frame_of_records([value for _, value in batch], name))
+        lines.append(np.array([line for line, _ in batch], np.int32))
+        limits.check_size(sum(map(len, lines)), name)
+        batch = list(islice(values, BATCH))
+    return Sheet(stack(frames), "line", np.concatenate(lines))
+
+
+def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    """Each top-level value, with the line on which it starts."""
+    start = end = 0
+    line = 1
+    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+        line += text.count("\n", start, space.end())
+        start = space.end()
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            at, cause = line, "too deep or too long"
+            if isinstance(error, json.JSONDecodeError):
+                cause = error.msg.removesuffix(" at").removesuffix(" starting")
+                at = line if start and text[start : start + 2] != "{\n" else error.lineno
+            raise InputError(
+                f"{name}, line {at}: is not valid JSON ({cause}). Correct the line, or remove it if the "
+                "log was cut short there."
+            ) from None
+        yield line, value
+
+
+def _document(document: Any, name: str) -> Sheet:
+    if isinstance(document, list):
+        return Sheet(frame_of_records(document, name), "record")
+    if not isinstance(document, dict):
+        raise InputError(f"{name}: holds no table. Save the log as a list of objects, one for each row.")
+    tables = [
+        key
+        for key, value in document.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    if len(tables) > 1:
+        raise InputError(
+            f"{name}: holds several lists of records ({listed(tables)}). Save the one with the moves by itself."
+        )
+    if tables:
+        shared = {key: value for key, value in document.items() if not isinstance(value, list)}
+        records = [shared | row if isinstance(row, dict) else row for row in document[tables[0]]]
+        return Sheet(frame_of_records(records, name), "record")
+    return Sheet(frame_of_columns(document, name), "record")

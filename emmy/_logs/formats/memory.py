@@ -1,0 +1,127 @@
+"""Tables that are already in memory: data frames, dicts of columns and lists of records."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._logs import limits
+from emmy._logs.formats.columns import Sheet, column_names, series_of
+from emmy._logs.formats.grid import Header
+from emmy._logs.labels import quoted
+
+_NAME = "the table"
+
+
+def read_memory(source: Any, header: Header) -> Sheet:
+    if header.given:
+        raise InputError("--columns names the columns of a file with no header. Leave it out for a table.")
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame):
+        frame = source.clone()
+    elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        frame = _frame_of_pandas(source)
+    elif isinstance(source, Mapping):
+        frame = frame_of_columns(source, _NAME)
+    elif isinstance(source, list | tuple):
+        frame = frame_of_records(source, _NAME)
+    else:
+        raise InputError(
+            f"A log cannot be read from a {type(source).__name__}. Pass a path, a list of paths, a pandas or "
+            "polars frame, a dict of columns or a list of dicts."
+        )
+    limits.check_size(frame.height, _NAME)
+    return Sheet(frame)
+
+
+def frame_of_records(records: Sequence[Any], name: str) -> pl.DataFrame:
+    """A column for each key. The keys of a nested object are joined with dots."""
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, Mapping):
+            raise InputError(
+                f"{name}, record {number}: is a {type(record).__name__}, with no names for its values. "
+                'Write each row like {"step": 1, "agent": "a", "action": "left"}.'
+            )
+    columns = _flattened(records, "")
+    return _frame(list(columns), list(columns.values()))
+
+
+def _flattened(records: Sequence[Mapping[Any, Any]], prefix: str) -> dict[str, list[Any]]:
+    columns = {}
+    for key in dict.fromkeys(key for record in records for key in record):
+        values = [record.get(key) for record in records]
+        kinds = set(map(type, values))
+        if kinds - {dict, type(None)} or dict not in kinds:
+            columns[f"{prefix}{key}"] = values
+        else:
+            columns |= _flattened([value or {} for value in values], f"{prefix}{key}.")
+    return columns
+
+
+def frame_of_columns(columns: Mapping[Any, Any], name: str) -> pl.DataFrame:
+    """Columns of equal length. A single value stands for a column that holds it throughout."""
+    if {"columns", "data"} <= set(columns) <= {"columns", "data", "index"}:  # pandas, orient="split"
+        try:
+            records = [dict(zip(columns["columns"], row, strict=True)) for row in columns["data"]]
+        except (TypeError, ValueError):
+            raise InputError(f'{name}: each row of "data" needs one value for each of "columns".') from None
+        return frame_of_records(records, name)
+    if columns and all(isinstance(value, Mapping) for value in columns.values()):  # pandas, by default
+        rows = dict.fromkeys(row for value in columns.values() for row in value)
+        if all(str(row).isdigit() for row in rows):
+            return _frame(list(columns), [[value.get(row) for row in rows] for value in columns.values()])
+        return frame_of_records(list(columns.values()), name)
+
+    lengths = {
+        key: len(value)
+        for key, value in columns.items()
+        if hasattr(value, "__len__") and not isinstance(value, str | Mapping) and getattr(value, "ndim", 1)
+    }
+    height = max(lengths.values(), default=1)
+    for key, length in lengths.items():
+        if length != height:
+            raise InputError(
+                f"{name}: the column {quoted(str(key))} has {length:,} values, and another has {height:,}. "
+                "Give each column one value for each row, with None or null where it is missing."
+            )
+    return _frame(
+        list(columns), [value if key in lengths else [value] * height for key, value in columns.items()]
+    )
+
+
+def _frame_of_pandas(source: Any) -> pl.DataFrame:
+    names = list(source.columns)
+    columns = [source.iloc[:, at] for at in range(len(names))]
+    for level, name in enumerate(source.index.names):
+        if name is not None and name not in names:
+            names.append(name)
+            columns.append(source.index.get_level_values(level).to_series())
+    return _frame(names, columns)
+
+
+def _frame(names: Sequence[Any], columns: Sequence[Any]) -> pl.DataFrame:
+    return pl.DataFrame([_series(*pair) for pair in zip(column_names(names), columns, strict=True)])
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if hasattr(values, "iloc"):
+        if getattr(values.dtype, "tz", None) is not None:
+            values = values.dt.tz_convert(None)
+        if not isinstance(values.dtype, np.dtype) or values.dtype == object:
+            # Through NumPy, because polars would need pyarrow for pandas' own types.
+            return series_of(name, values.astype(object).where(values.notna(), None).tolist())
+        values = values.to_numpy()
+    if isinstance(values, np.ndarray) and values.ndim == 1 and not np.ma.isMaskedArray(values):
+        kind = values.dtype.kind
+        if kind in "mM":
+            return pl.Series(name, values.astype(f"{kind}8[us]"))
+        if kind in "biuf":
+            return pl.Series(
+                name, values.astype(np.float64 if kind == "f" else values.dtype.newbyteorder("="))
+            )
+    return series_of(name, values.tolist() if isinstance(values, np.ndarray) else list(values))

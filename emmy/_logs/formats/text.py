@@ -1,0 +1,27 @@
+"""A file as text."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from emmy._base.errors import InputError
+from emmy._logs.table import Remarks
+
+# Unicode, and what Excel on Windows writes as "CSV".
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_text(path: Path, remarks: Remarks) -> str:
+    """The file's text, with each line ended by a line feed."""
+    match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100).best()
+    if match is None:
+        raise InputError(
+            f"{path}: is not text that emmy can read. Unpack it if it is compressed, and save it as CSV or "
+            "JSON in UTF-8. A Parquet or Excel file needs its usual ending."
+        )
+    if match.encoding == "cp1252":
+        remarks.assume("Text was read as Windows-1252. If names look wrong, save the log as UTF-8.")
+    text = str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if not text or text.isspace():
+        raise InputError(f"{path}: is empty. Name a log with at least one move.")
+    return text

@@ -1,0 +1,103 @@
+"""A log: who did what at each step of each episode."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from emmy._base.errors import InputError, Notice
+from emmy._base.types import Floats, Ints
+from emmy._logs.codes import Coded
+from emmy._logs.labels import counted, quoted
+from emmy._logs.numbers import numbers
+from emmy._logs.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """One entry for each move, sorted by episode, step, agent and seat."""
+
+    episode: Ints
+    """Numbered from 0, in the natural order of the labels."""
+    step: Ints
+    """A tick: consecutive steps differ by 1, and equal rounds of different episodes are equal."""
+    agent: Ints
+    """An index into `Log.agents`."""
+    seat: Ints
+    """0, or in self-play 1, 2... for the further seats that hold the same name at that step."""
+    action: Ints
+    """An index into `actions`, or -1 for a missing move, which keeps its place."""
+    actions: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Log:
+    """The moves of a group of agents, as `emmy.read` understood them."""
+
+    rows: int
+    """The rows of the input that were used."""
+    agents: tuple[str, ...]
+    """The agents' names, sorted."""
+    _moves: Moves
+    _table: Table
+    """The input, with one row for each move."""
+    _roles: dict[str, tuple[str, ...]]
+    _assumed: tuple[str, ...]
+    _notices: tuple[Notice, ...]
+    _inputs: tuple[tuple[str, str], ...]
+    """The path and the SHA-256 of each file."""
+    _options: dict[str, Any]
+
+    @property
+    def episodes(self) -> int:
+        """The number of episodes."""
+        return int(self._moves.episode[-1]) + 1
+
+    @property
+    def missing(self) -> int:
+        """The number of moves with no action."""
+        return int((self._moves.action < 0).sum())
+
+    def __repr__(self) -> str:
+        sizes = {"row": self.rows, "episode": self.episodes, "agent": len(self.agents)}
+        sizes |= {"action": len(self._moves.actions), "missing move": self.missing}
+        return f"Log({', '.join(counted(size, noun) for noun, size in sizes.items())})"
+
+    def to_frame(self) -> pl.DataFrame:
+        """The moves in long form. Episodes and steps are numbered from 0, and a missing action is null."""
+        moves = self._moves
+        return pl.DataFrame(
+            {
+                "episode": moves.episode,
+                "step": moves.step,
+                "agent": Coded(moves.agent, pl.Series(self.agents)).series(),
+                "action": Coded(moves.action, pl.Series(moves.actions)).series(),
+            }
+        )
+
+    def _column(self, name: object) -> pl.Series:
+        """Any column of the input as text labels, one for each move, and null where missing.
+
+        A --by column has no missing markers: "none" is a fine name for a group.
+        """
+        found = self._find(name)
+        return self._table.labels(found, markers=found not in self._roles["by"]).series().alias(found)
+
+    def _numbers(self, name: object) -> Floats:
+        """Any column of the input as numbers, one for each move, and NaN where missing."""
+        return numbers(self._table, self._find(name))
+
+    def _find(self, name: object) -> str:
+        table = self._table
+        found = table.find(name)
+        if table.position is not None and table.holds_lists(found):
+            steps = np.zeros(table.frame.height, np.int64)
+            np.maximum.at(steps, table.source_rows(), table.position + 1)
+            longer = table.list_lengths(found) > steps[table.source_rows()]
+            if longer.any():
+                raise InputError(
+                    f"{table.place(int(longer.argmax()))}: the list in column {quoted(found)} is longer "
+                    "than the list of moves. Give it one item for each step."
+                )
+        return found

@@ -1,0 +1,136 @@
+"""From rows, long or wide, to one entry for each move."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._base.types import Ints
+from emmy._logs import checks, limits
+from emmy._logs.codes import Coded, combine, count, densify, encode, positions
+from emmy._logs.episodes import episodes_of, repeat_error
+from emmy._logs.labels import listed
+from emmy._logs.log import Moves
+from emmy._logs.roles import Roles
+from emmy._logs.steps import steps_from, steps_in_order
+from emmy._logs.table import Remarks, Table
+
+
+def moves_of(
+    table: Table, roles: Roles, recode: bool, remarks: Remarks
+) -> tuple[Moves, tuple[str, ...], Ints]:
+    """The sorted moves, the agents' names, and the row of `table` that holds each move."""
+    height, seats = len(table), len(roles.action)
+    limits.check_size(height * seats, table.name)
+    agent = _agents(table, roles, remarks)
+    action = _actions(table, roles, recode, remarks)
+    episode = episodes_of(table, roles)
+    step = _steps(table, roles, episode, agent, remarks)
+    seat = _seats(agent.codes, seats) if roles.wide and roles.agent else np.zeros(height * seats, np.int16)
+
+    key = np.tile(combine([episode, step], height), seats).astype(np.int64)
+    for codes, size in ((agent.codes, len(agent.values)), (seat, seats)):
+        key *= size
+        key += codes
+    vacant = agent.codes < 0
+    key[vacant] = -1
+    order = np.argsort(key, kind="stable")[vacant.sum() :].astype(np.int32)
+    key = key[order]
+    repeats = np.flatnonzero(key[1:] == key[:-1])
+    del key
+    rows = order % height if roles.wide else order
+    if len(repeats):
+        at = int(repeats[rows[repeats + 1].argmin()])
+        first, second = sorted(rows[at : at + 2].tolist())
+        raise repeat_error(table, roles, agent.at(int(order[at])), first, second)
+
+    episode, action = densify(episode[rows])[0], Coded(action.codes[order], action.values)
+    if recode:
+        action = _recoded(episode, action)
+        checks.check_counts(table, actions=len(action.values))
+        remarks.assume("Actions were relabelled in each episode, in the sorted order of the labels it uses.")
+    else:
+        checks.warn_of_episode_labels(episode, action, remarks)
+    moves = Moves(
+        episode=episode,
+        step=step[rows],
+        agent=agent.codes[order],
+        seat=seat[order],
+        action=action.codes.astype(np.int16),
+        actions=tuple(action.values),
+    )
+    return moves, tuple(agent.values), rows
+
+
+def _agents(table: Table, roles: Roles, remarks: Remarks) -> Coded:
+    if not roles.agent:
+        checks.check_counts(table, agents=len(roles.action))
+        names = encode(pl.Series(roles.action))
+        return Coded(np.repeat(names.codes, len(table)), names.values)
+    agent = _stacked([_labels(table, name, "agent names", remarks) for name in roles.agent])
+    checks.check_counts(table, agents=len(agent.values))
+    checks.warn_of_labels(agent, "agent names", remarks)
+    return agent
+
+
+def _actions(table: Table, roles: Roles, recode: bool, remarks: Remarks) -> Coded:
+    columns = [_labels(table, name, "actions", remarks) for name in roles.action]
+    for name, column in zip(roles.action, columns, strict=True):
+        checks.check_actions(table, name, column)
+    action = _stacked(columns)
+    if not len(action.values):
+        raise InputError(
+            f"{table.name}: every action in {listed(roles.action)} is missing. Check --action and --missing."
+        )
+    if not recode:
+        checks.check_counts(table, actions=len(action.values))
+    checks.warn_of_labels(action, "actions", remarks)
+    return action
+
+
+def _labels(table: Table, name: str, kind: str, remarks: Remarks) -> Coded:
+    cells = table.cells(name)
+    checks.warn_of_padding(cells.values, kind, remarks)
+    return table.labelled(cells)
+
+
+def _stacked(columns: Sequence[Coded]) -> Coded:
+    """The columns one after another, with one set of labels."""
+    if len(columns) == 1:
+        return columns[0]
+    labels = pl.concat([column.values for column in columns]).unique().sort()
+    codes = [column.spread(np.asarray(labels.search_sorted(column.values))) for column in columns]
+    return Coded(np.concatenate(codes), labels)
+
+
+def _steps(table: Table, roles: Roles, episode: Ints, agent: Coded, remarks: Remarks) -> Ints:
+    if roles.step:
+        return steps_from(table, roles.step, episode, remarks)
+    if table.position is not None:
+        return table.position
+    step = steps_in_order(episode if roles.wide else combine([episode, agent.codes], len(table)))
+    if count(step) > 1:
+        whose = "the k-th row of an episode" if roles.wide else "each agent's k-th row in an episode"
+        remarks.assume(f"There is no step column, so {whose} is step k.")
+    return step
+
+
+def _seats(agent: Ints, seats: int) -> Ints:
+    """How many earlier seats of the same row hold the same name."""
+    names = agent.reshape(seats, -1)
+    return np.concatenate([(names[:k] == names[k]).sum(axis=0, dtype=np.int16) for k in range(seats)])
+
+
+def _recoded(episode: Ints, action: Coded) -> Coded:
+    """Each label as its place among those of its episode.
+
+    Sorted order knows nothing of when or how often a label was played, so it plants no link and no habit.
+    """
+    played, labels = action.codes >= 0, len(action.values)
+    pair, distinct = densify(episode[played].astype(np.int64) * labels + action.codes[played])
+    place = positions(np.bincount(distinct // labels))
+    codes = np.full(len(episode), -1, np.int32)
+    codes[played] = place[pair]
+    width = len(str(place.max()))
+    return Coded(codes, pl.Series([f"{number:0{width}}" for number in range(count(place))]))

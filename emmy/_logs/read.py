@@ -1,0 +1,85 @@
+"""`emmy.read`: from files or a table to a Log."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emmy._base.errors import InputError
+from emmy._logs.episodes import widen_episode
+from emmy._logs.formats.grid import Header
+from emmy._logs.labels import typed_labels
+from emmy._logs.log import Log
+from emmy._logs.moves import moves_of
+from emmy._logs.roles import Roles, resolve
+from emmy._logs.rows import complete_rows, rows_of_lists, rows_where
+from emmy._logs.sources import load
+from emmy._logs.table import Remarks
+
+
+def read(
+    source: Any,
+    *,
+    episode: Any = None,
+    step: Any = None,
+    agent: Any = None,
+    action: Any = None,
+    by: Any = None,
+    columns: str | Iterable[str] | None = None,
+    missing: Any = None,
+    where: Mapping[Any, Any] | None = None,
+    recode: bool = False,
+) -> Log:
+    """Read a log from a file, a folder, a list of them, a data frame, a dict of columns or a list of records.
+
+    `episode`, `step`, `agent` and `action` each name one column or several, and obvious names need not be
+    given. Long form has one `agent` and one `action`. Wide form has several `action`s, and each agent is
+    named by its action column or by as many `agent` columns. "@file" is a column with each file's name.
+
+    `by` names columns whose values are analysed apart. `columns` names those of a file with no header.
+    `missing` lists the markers of a missing value, besides an empty cell. `where` keeps the rows in which a
+    column has a value, or one of a list. `recode` relabels the actions within each episode, for logs in
+    which a label means something only there.
+
+    >>> read({"round": [1, 2, 3], "alice": ["C", "D", "D"], "bob": ["C", "C", None]}, action=["alice", "bob"])
+    Log(3 rows, 1 episode, 2 agents, 2 actions, 1 missing move)
+    """
+    if where is not None and not isinstance(where, Mapping):
+        raise InputError(f'where={where!r} is not a mapping. Pass it like where={{"model": "llama"}}.')
+    asked = Roles(*(_names(names) for names in (episode, step, agent, action, by)))
+    given = _names(columns.split(",") if isinstance(columns, str) else columns)
+    wanted = frozenset(name for names in vars(asked).values() for name in names)
+    remarks = Remarks()
+
+    table, inputs = load(source, Header(tuple(name.strip() for name in given), wanted), remarks)
+    table = replace(table, missing=tuple(typed_labels(_several(missing))))
+    table = rows_where(table, {name: _several(values) or (None,) for name, values in (where or {}).items()})
+    roles, lists = resolve(table, asked, remarks)
+    if lists:
+        table = rows_of_lists(table, roles, remarks)
+    table = complete_rows(table, roles, remarks)
+    if not asked.episode:
+        roles = widen_episode(table, roles, remarks)
+    moves, agents, rows = moves_of(table, roles, recode, remarks)
+    return Log(
+        rows=len(np.unique(table.source_rows())) if lists else len(table),
+        agents=agents,
+        _moves=moves,
+        _table=table.take(rows),
+        _roles=dict(vars(roles)),
+        _assumed=tuple(remarks.assumed),
+        _notices=tuple(remarks.notices),
+        _inputs=inputs,
+        _options={"columns": columns, "missing": missing, "where": where, "recode": recode},
+    )
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(str(name) for name in _several(value))

@@ -1,0 +1,55 @@
+"""Text to moments in time."""
+
+import numpy as np
+import polars as pl
+
+from emmy._base.types import Floats
+from emmy._logs.codes import encode
+
+_TIME = (
+    r"(?i)(?:^|T|,?\s+|_)(?<hour>\d{1,2}):(?<minute>\d{2})(?::(?<second>\d{2}(?:[.,]\d+)?))?\s*"
+    r"(?:(?<half>[ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?\s*(?:(?<sign>[+-])(?<hours>\d{1,2}):?(?<minutes>\d{2})?)?$"
+)
+_DATES = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%a %d %B %Y", "%a %B %d %Y", "%d %B %y")
+_DAY_FIRST = ("%d %m %Y", "%d %m %y")
+_MONTH_FIRST = ("%m %d %Y", "%m %d %y")
+_DAY = 86_400
+
+
+def parse_times(text: pl.Series) -> tuple[Floats, Floats]:
+    """Seconds since 1970 or NaN, with 01/02/2024 read day first, and then month first.
+
+    >>> [float(read[0]) for read in parse_times(pl.Series(["02/01/1970 1:00 AM +01:00"]))]
+    [86400.0, 2678400.0]
+    """
+    text = text.str.normalize("NFKC")
+    parts = text.str.extract_groups(_TIME).struct.unnest()
+    hour, half = _number("hour"), pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    offset = (60 * _number("hours") + _number("minutes")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(
+        1
+    )
+    seconds = parts.select(60 * (60 * hour + _number("minute") - offset) + _number("second")).to_series()
+
+    dates = encode(text.str.replace(_TIME, "").str.replace_all(r"[\s,./-]+", " ").str.strip_chars())
+    if dates.values.to_list() == [""] and parts["hour"].null_count() == 0:
+        return seconds.to_numpy(), seconds.to_numpy()
+    day_first, month_first = (
+        _DAY * _days(dates.values, _DATES + order)[dates.codes] + seconds.to_numpy()
+        for order in (_DAY_FIRST, _MONTH_FIRST)
+    )
+    return day_first, month_first
+
+
+def _number(group: str) -> pl.Expr:
+    return pl.col(group).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+
+def _days(dates: pl.Series, formats: tuple[str, ...]) -> Floats:
+    days = np.full(len(dates), np.nan)
+    for form in formats:
+        read = dates.str.to_date(form, strict=False)
+        # %Y would take the 24 of 01/02/24 for the year 24.
+        fits = (read.dt.year() >= 1000).fill_null(False).to_numpy() & np.isnan(days)
+        days = np.where(fits, read.to_physical().cast(pl.Float64).to_numpy(), days)
+    return days
