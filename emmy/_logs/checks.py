@@ -1,7 +1,5 @@
 """Labels that cannot be right, and labels that look wrong."""
 
-from collections import defaultdict
-
 import numpy as np
 import polars as pl
 
@@ -12,7 +10,8 @@ from emmy._logs.codes import Coded, count, densify
 from emmy._logs.labels import counted, labels_of, listed, quoted, spelled
 from emmy._logs.table import Remarks, Table
 
-_MARKERS = r"(?i)^(na|n/a|n\.a\.|#n/a|<na>|nan|none|null|nil|missing|undefined|-|--|\?|\\N|#[a-z/0]+[!?])$"
+_MARKERS = r"(?i)^(na|n/a|n\.a\.|#n/a|<na>|nan|none|null|nil|missing|undefined|--|\?|\\N|#[a-z/0]+[!?])$"
+_STRAY = ".!*`'\"‘’“”"  # what a language model puts around an answer
 
 
 def check_actions(table: Table, name: str, column: Coded) -> None:
@@ -67,20 +66,23 @@ def warn_of_padding(cells: pl.Series, kind: str, remarks: Remarks) -> None:
         )
 
 
-def warn_of_labels(labels: Coded, kind: str, remarks: Remarks) -> None:
-    """Name the labels that look like a missing value, or like each other."""
-    alike = defaultdict(list)
-    for label in labels.values:
-        alike["".join(label.casefold().split())].append(label)
-    groups = [" and ".join(map(quoted, group)) for group in alike.values() if len(group) > 1]
-    if groups:
+def warn_of_similar(labels: pl.Series, kind: str, remarks: Remarks) -> None:
+    """Name the labels that look like each other."""
+    key = labels.str.to_lowercase().str.replace_all(r"\s", "").str.strip_chars(_STRAY).replace("", None)
+    alike = pl.DataFrame({"label": labels, "key": key}).drop_nulls().filter(pl.col("key").is_duplicated())
+    groups = alike.group_by("key", maintain_order=True).agg("label")["label"].head(10)
+    if len(groups):
         remarks.warn(
             "similar-labels",
-            f"Some {kind} differ only in case or spaces, and were kept apart: {'; '.join(groups[:10])}. "
-            "If they mean the same, spell them alike.",
+            f"Some {kind} differ only in case, spaces or stray punctuation, and were kept apart: "
+            f"{'; '.join(listed(group) for group in groups)}. If they mean the same, spell them alike.",
         )
+
+
+def warn_of_markers(labels: Coded, kind: str, remarks: Remarks) -> None:
+    """Name the labels that look like a missing value."""
     for code in labels.values.str.contains(_MARKERS).arg_true():
-        label, times = quoted(labels.values[code]), counted(int((labels.codes == code).sum()), "move")
+        label, times = quoted(labels.values[code]), counted(int((labels.codes == code).sum()), "time")
         remarks.warn(
             "missing-marker",
             f"{label} was counted among the {kind} ({times}). If it marks a missing value, "

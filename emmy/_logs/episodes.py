@@ -7,6 +7,7 @@ import numpy as np
 
 from emmy._base.errors import InputError
 from emmy._base.types import Ints
+from emmy._logs.checks import warn_of_markers, warn_of_similar
 from emmy._logs.codes import combine, count
 from emmy._logs.labels import natural_ranks, quoted
 from emmy._logs.names import candidates, seated
@@ -14,11 +15,15 @@ from emmy._logs.roles import Roles, flags
 from emmy._logs.table import FILE, Remarks, Table
 
 
-def episodes_of(table: Table, roles: Roles) -> Ints:
+def episodes_of(table: Table, roles: Roles, remarks: Remarks) -> Ints:
     """Episodes numbered in the natural order of their labels, so that the order of rows plays no part."""
     columns = []
     for name in roles.by + roles.episode:
         labels = table.labels(name, markers=False)
+        if name not in roles.agent:
+            warn_of_similar(labels.values, f"values of {quoted(name)}", remarks)
+        if name not in roles.agent + roles.by:
+            warn_of_markers(labels, f"values of {quoted(name)}", remarks)
         columns.append(labels.spread(natural_ranks(labels.values)) + 1)
     if table.position is not None and roles.wide and not roles.episode:
         columns.append(table.source_rows())
@@ -109,7 +114,7 @@ def _separating(table: Table, roles: Roles) -> tuple[str, ...]:
     others = [name for name in table.frame.columns if name not in taken and not table.holds_lists(name)]
     others.sort(key=lambda name: (name != FILE, not candidates("episode", [name])))
     pairing = roles.agent or tuple(name for _, name in seated("agent", others))
-    options = [(name,) for name in others[:40]]
+    options: list[tuple[str, ...]] = [(name,) for name in others[:40]]
     if roles.wide and pairing and not set(pairing) & set(roles.episode):
         options += [pairing, *([(FILE, *pairing)] if FILE in others else [])]
 

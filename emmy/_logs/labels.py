@@ -14,6 +14,8 @@ from emmy._base.types import Ints
 
 # "1.0" is how a table with an empty cell writes 1. "1.000" is left alone: it may be a thousand.
 _WHOLE = r"^(-?\d+)\.(?:0|00|0{4,})$"
+# Full-width letters and digits, as East Asian keyboards type them, and the no-break space.
+_TYPED_WIDE = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {"\xa0": " "}
 
 
 def text_of(value: Any) -> str | None:
@@ -57,7 +59,7 @@ def labels_of(values: pl.Series) -> pl.Series:
     >>> labels_of(pl.Series(["1.0", " rock ", "", "007"])).to_list()
     ['1', 'rock', None, '007']
     """
-    return trimmed(values).str.replace(_WHOLE, "${1}")
+    return trimmed(values).str.replace_many(_TYPED_WIDE).str.replace(_WHOLE, "${1}")
 
 
 def typed_labels(values: Iterable[Any]) -> list[str]:

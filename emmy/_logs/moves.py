@@ -25,7 +25,7 @@ def moves_of(
     limits.check_size(height * seats, table.name)
     agent = _agents(table, roles, remarks)
     action = _actions(table, roles, recode, remarks)
-    episode = episodes_of(table, roles)
+    episode = episodes_of(table, roles, remarks)
     step = _steps(table, roles, episode, agent, remarks)
     seat = _seats(agent.codes, seats) if roles.wide and roles.agent else np.zeros(height * seats, np.int16)
 
@@ -70,7 +70,8 @@ def _agents(table: Table, roles: Roles, remarks: Remarks) -> Coded:
         return Coded(np.repeat(names.codes, len(table)), names.values)
     agent = _stacked([_labels(table, name, "agent names", remarks) for name in roles.agent])
     checks.check_counts(table, agents=len(agent.values))
-    checks.warn_of_labels(agent, "agent names", remarks)
+    checks.warn_of_similar(agent.values, "agent names", remarks)
+    checks.warn_of_markers(agent, "agent names", remarks)
     return agent
 
 
@@ -85,7 +86,8 @@ def _actions(table: Table, roles: Roles, recode: bool, remarks: Remarks) -> Code
         )
     if not recode:
         checks.check_counts(table, actions=len(action.values))
-    checks.warn_of_labels(action, "actions", remarks)
+    checks.warn_of_similar(action.values, "actions", remarks)
+    checks.warn_of_markers(action, "actions", remarks)
     return action
 
 

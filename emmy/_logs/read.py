@@ -48,11 +48,13 @@ def read(
     if where is not None and not isinstance(where, Mapping):
         raise InputError(f'where={where!r} is not a mapping. Pass it like where={{"model": "llama"}}.')
     asked = Roles(*(_names(names) for names in (episode, step, agent, action, by)))
-    given = _names(columns.split(",") if isinstance(columns, str) else columns)
+    given = tuple(
+        name.strip() for name in _names(columns.split(",") if isinstance(columns, str) else columns)
+    )
     wanted = frozenset(name for names in vars(asked).values() for name in names)
     remarks = Remarks()
 
-    table, inputs = load(source, Header(tuple(name.strip() for name in given), wanted), remarks)
+    table, inputs = load(source, Header(given, wanted, asked.action), remarks)
     table = replace(table, missing=tuple(typed_labels(_several(missing))))
     table = rows_where(table, {name: _several(values) or (None,) for name, values in (where or {}).items()})
     roles, lists = resolve(table, asked, remarks)

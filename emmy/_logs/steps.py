@@ -7,12 +7,12 @@ import polars as pl
 
 from emmy._base.errors import InputError
 from emmy._base.types import Floats, Ints
-from emmy._logs.codes import Coded, combine, count, positions
+from emmy._logs.codes import Coded, combine, positions
 from emmy._logs.labels import natural_ranks, quoted
 from emmy._logs.names import counts_rounds
 from emmy._logs.numbers import parse_numbers, refuse_others
 from emmy._logs.table import Remarks, Table
-from emmy._logs.ticks import Scale, ticks
+from emmy._logs.ticks import RUNS_ON, Scale, ticks
 from emmy._logs.times import parse_times
 
 
@@ -28,7 +28,7 @@ def steps_from(table: Table, names: Sequence[str], episode: Ints, remarks: Remar
     step = _column_ticks(table, names[0], episode, remarks)
     for name in names[1:]:
         block = combine([episode, step], len(table))
-        step = _nest(episode, step, block, _column_ticks(table, name, block, Remarks()))
+        step = _nest(episode, step, block, _column_ticks(table, name, block, remarks, nested=True))
     return step
 
 
@@ -46,7 +46,7 @@ def _nest(episode: Ints, outer: Ints, block: Ints, inner: Ints) -> Ints:
     return np.asarray(start[block] + inner)
 
 
-def _column_ticks(table: Table, name: str, episode: Ints, remarks: Remarks) -> Ints:
+def _column_ticks(table: Table, name: str, episode: Ints, remarks: Remarks, *, nested: bool = False) -> Ints:
     column = table.values(name)
     readings, scale = _readings(column, table, name)
     results = []
@@ -62,8 +62,9 @@ def _column_ticks(table: Table, name: str, episode: Ints, remarks: Remarks) -> I
         )
     if scale == "order":
         said.insert(0, "holds text, which was put in natural order (2 before 10)")
-    for remark in said if count(episode) < len(episode) else ():
-        remarks.assume(f"The step column {quoted(name)} {remark}.")
+    for remark in said:
+        if not (nested and remark == RUNS_ON):
+            remarks.assume(f"The step column {quoted(name)} {remark}.")
     return step
 
 

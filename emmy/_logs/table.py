@@ -102,9 +102,12 @@ class Table:
         guess = f" Did you mean {quoted(near[0])}?" if near else ""
         raise InputError(f"{asked}.{guess} {self.describe_columns()}")
 
+    def looks_headerless(self) -> bool:
+        return FILE in self.frame.columns and any(name.lstrip("-").isdigit() for name in self.columns)
+
     def describe_columns(self) -> str:
         text = f"The columns are {listed(self.columns, 30)}."
-        if FILE in self.frame.columns and any(name.lstrip("-").isdigit() for name in self.columns):
+        if self.looks_headerless():
             text += " If that is data and there is no header, name the columns with --columns."
         return text
 

@@ -14,6 +14,7 @@ JITTER = 0.1  # how far from a whole number of intervals a regular clock may str
 PAUSE = 10  # a pause is this many times the wait that nine in ten stay under
 LONGEST_GAP = 1000  # longer than any lag or period, and short enough to keep ticks small
 EPOCH = 1e9  # whole numbers this large are seconds since 1970, not rounds
+RUNS_ON = "does not restart, so it was counted from the start of each episode"
 
 
 def ticks(episode: Ints, rank: Ints, values: Floats, scale: Scale) -> tuple[Ints, list[str]]:
@@ -39,29 +40,26 @@ def ticks(episode: Ints, rank: Ints, values: Floats, scale: Scale) -> tuple[Ints
     interleaved = unshared and bool((np.sort(start)[1:] < np.sort(end)[:-1]).any())
     said = []
     if runs_on and len(start) > 1:
-        said.append("does not restart, so it was counted from the start of each episode")
+        said.append(RUNS_ON)
 
-    unit = _count_unit(waits, values, scale, runs_on, interleaved)
+    counter = scale != "clock" and np.abs(values).max() < EPOCH and not (values % 1).any()
+    unit = _count_unit(waits, values, scale, runs_on) if counter and not interleaved else None
     if unit is not None:
         strides = np.rint(waits / unit)
-    elif scale == "order" or (scale == "rounds" and interleaved):
+    elif scale == "order" or (counter and interleaved):  # the holes are other episodes' steps
         strides = np.ones(len(waits))
     else:
         unit, strides, remark = _clock_strides(waits)
         said += remark
     if unit is not None and unit != 1 and scale in ("rounds", "numbers"):
-        said.append(f"advances by {unit:g}, which was taken as one step")
+        said.append(f"advances by {unit:.0f}, which was taken as one step")
 
     first = np.zeros(len(start)) if runs_on or unit is None else np.rint((start - values[0]) / unit)
     return _shorten_gaps(_accumulate(strides, opens, first))[moment], said
 
 
-def _count_unit(
-    waits: Floats, values: Floats, scale: Scale, runs_on: bool, interleaved: bool
-) -> float | None:
-    """The size of one step, if the values are those of a counter."""
-    if scale == "clock" or interleaved or np.abs(values).max() >= EPOCH or (values % 1).any():
-        return None
+def _count_unit(waits: Floats, values: Floats, scale: Scale, runs_on: bool) -> float | None:
+    """The size of one step, or None if these whole numbers are too uneven to count steps."""
     unit = float(np.gcd.reduce((waits if runs_on else np.diff(values)).astype(np.int64)))
     return unit if scale == "rounds" or np.mean(waits == unit) >= 0.5 else None
 
@@ -71,7 +69,10 @@ def _clock_strides(waits: Floats) -> tuple[float | None, Floats, list[str]]:
     usual = float(np.quantile(waits, 0.5, method="lower"))
     strides = np.maximum(np.rint(waits / usual), 1)
     pause = waits > PAUSE * np.quantile(waits, 0.9, method="lower")
-    if (np.abs(waits / usual - strides) <= JITTER)[~pause].all():
+    # Agents that answer each other within a second, once a minute, have not skipped 58 steps.
+    long = (strides > PAUSE / 2).sum()
+    in_bursts = long > max(2, len(waits) / 4)
+    if (np.abs(waits / usual - strides) <= JITTER)[~pause].all() and not in_bursts:
         return usual, strides, []
     remark = "is irregular, so only its order was used"
     if pause.any():

@@ -51,8 +51,8 @@ def read_delimited(path: Path, header: Header, remarks: Remarks) -> Sheet:
     split = _split_quoted if text.find('"', offset) >= 0 else _split_plain
     frames: list[pl.DataFrame] = []
     numbers = []
-    for grid in split(text[offset:], separator, len(names), skipped, path):
-        sheet = tidy(grid, names, str(path), "line", remarks)
+    for grid in split(text[offset:].rstrip("\n"), separator, len(names), skipped, path):
+        sheet = tidy(grid, names, header, str(path), "line", remarks)
         if not frames:
             compact = repetitive(sheet.frame) if sheet.frame.height > BATCH // 10 else []
         frames.append(sheet.frame.cast(dict.fromkeys(compact, pl.Categorical)))
@@ -71,17 +71,15 @@ def _sample(text: str, separator: str) -> tuple[list[int], list[list[str]]]:
 def _fit(text: str, separator: str, header: Header) -> tuple[int, float]:
     """How well a separator does: by the column names that it reveals, and then by how even the rows are."""
     rows = [row for row in _sample(text[: _CHUNK // 10], separator)[1] if used_width(row)]
-    widths = Counter(len(row) if separator != " " else used_width(row) for row in rows)
-    width, times = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+    widths = Counter(map(used_width if separator == " " else len, rows))
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    evenness = widths[width] / len(rows) if width > 1 else 0
     if header.given:
-        return widths[len(header.given)] > len(rows) / 2, times / len(rows) if width > 1 else 0
-    if separator == " " and (width < 2 or any(re.search("[,;\t|]", " ".join(row)) for row in rows[-1:])):
-        return 0, 0
-    named = max(
-        (header.score(row) for row in rows[:PREAMBLE] if abs(len(row) - width) <= 1 or separator != " "),
-        default=0,
-    )
-    return named, times / len(rows) if width > 1 else 0
+        return width == len(header.given), evenness
+    if separator == " ":
+        # Prose splits at spaces too, so a title must not pass for the header.
+        rows = [row for row in rows if used_width(row) == width and not re.search(r"[,;\t|]", "".join(row))]
+    return max(map(header.score, rows[:PREAMBLE]), default=0), evenness
 
 
 def _split_plain(text: str, separator: str, width: int, line: int, path: Path) -> Iterator[pl.DataFrame]:

@@ -35,7 +35,7 @@ def read_excel(path: Path, header: Header, remarks: Remarks) -> Sheet:
             f"{path}: has {grid.width} columns, and --columns names {len(names)}. Give one name for each."
         )
     note_preamble(rows[: start - (not header.given)], str(path), remarks)
-    return tidy(grid.with_row_index(NUMBER, 1).slice(start), names, str(path), "row", remarks)
+    return tidy(grid.with_row_index(NUMBER, 1).slice(start), names, header, str(path), "row", remarks)
 
 
 def _grids(path: Path) -> dict[str, pl.DataFrame]:

@@ -1,10 +1,10 @@
 """Finding the table in a grid of cells, as a CSV file or a worksheet holds it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
+import numpy as np
 import polars as pl
 
 from emmy._base.errors import InputError
@@ -24,12 +24,18 @@ class Header:
 
     given: tuple[str, ...] = ()
     wanted: frozenset[str] = frozenset()
+    actions: tuple[str, ...] = ()
+
+    def only_actions(self, names: Sequence[str]) -> bool:
+        """Whether a row of empty cells is a step of missing moves, with nothing else to hold its place."""
+        return len(names) == 1 or set(map(name_key, names)) <= set(map(name_key, self.actions))
 
     def score(self, cells: Sequence[str]) -> int:
         """How much a row looks like the header. A name that was asked for outweighs any guess."""
         keys = {name_key(cell) for cell in cells if 0 < len(cell) < 200}
         asked = keys & {name_key(name) for name in self.wanted}
-        if len(keys) < 2 or any(re.fullmatch(r"\d+", key) for key in keys - asked) and len(asked) < 2:
+        numeric = any(key.isdigit() for key in keys - asked)
+        if len(keys) < 2 or (numeric and len(asked) < 2):
             return 0
         return 10 * len(asked) + sum(map(is_obvious, keys))
 
@@ -58,11 +64,15 @@ def note_preamble(rows: Sequence[Sequence[str]], name: str, remarks: Remarks) ->
         remarks.assume(f"{name}: skipped {counted(skipped, 'line')} of text above the table.")
 
 
-def tidy(grid: pl.DataFrame, names: list[str], name: str, unit: str, remarks: Remarks) -> Sheet:
+def tidy(
+    grid: pl.DataFrame, names: list[str], header: Header, name: str, unit: str, remarks: Remarks
+) -> Sheet:
     """The rows of data in `grid`, which holds NUMBER, a column for each name, and any cells beyond.
 
     A cell that is absent, because its row ended early, is null.
     """
+    if not names:
+        return Sheet(pl.DataFrame(), unit, np.zeros(0, np.int32))
     places = [column for column in grid.columns if column != NUMBER]
     cells = [pl.col(column).str.strip_chars().fill_null("") for column in places]
     inside, beyond = cells[: len(names)], cells[len(names) :]
@@ -71,14 +81,14 @@ def tidy(grid: pl.DataFrame, names: list[str], name: str, unit: str, remarks: Re
     short = pl.col(places[len(names) - 1]).is_null()
     alone = pl.all_horizontal(pl.lit(True), *(cell == "" for cell in cells[1:]))
     comment = cells[0].str.contains(r"^#(\s|$)") | (cells[0].str.starts_with("#") & (short | alone))
-    header = pl.all_horizontal(
+    again = pl.all_horizontal(
         (cell == label) | (cell == "") & label.startswith("column ")
         for cell, label in zip(inside, names, strict=True)
     )
     found = grid.select(
         NUMBER,
-        blank=blank,
-        skip=(rule | comment | header) & ~blank,
+        blank=blank & short if header.only_actions(names) else blank,
+        skip=(rule | comment | again) & ~blank,
         short=short,
         long=pl.any_horizontal(pl.lit(False), *(cell != "" for cell in beyond)),
     )

@@ -60,7 +60,9 @@ def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
             at, cause = line, "too deep or too long"
             if isinstance(error, json.JSONDecodeError):
                 cause = error.msg.removesuffix(" at").removesuffix(" starting")
-                at = line if start and text[start : start + 2] != "{\n" else error.lineno
+                # A record that was cut short is noticed only in the next one.
+                cut_short = text.startswith('{"', start) and error.lineno <= line + 2
+                at = line if cut_short else error.lineno
             raise InputError(
                 f"{name}, line {at}: is not valid JSON ({cause}). Correct the line, or remove it if the "
                 "log was cut short there."
@@ -80,7 +82,8 @@ def _document(document: Any, name: str) -> Sheet:
     ]
     if len(tables) > 1:
         raise InputError(
-            f"{name}: holds several lists of records ({listed(tables)}). Save the one with the moves by itself."
+            f"{name}: holds several lists of records ({listed(tables)}). "
+            "Save the one with the moves by itself."
         )
     if tables:
         shared = {key: value for key, value in document.items() if not isinstance(value, list)}

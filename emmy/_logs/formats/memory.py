@@ -78,7 +78,9 @@ def frame_of_columns(columns: Mapping[Any, Any], name: str) -> pl.DataFrame:
     lengths = {
         key: len(value)
         for key, value in columns.items()
-        if hasattr(value, "__len__") and not isinstance(value, str | Mapping) and getattr(value, "ndim", 1)
+        if hasattr(value, "__len__")
+        and not isinstance(value, str | Mapping)
+        and getattr(value, "ndim", None) != 0
     }
     height = max(lengths.values(), default=1)
     for key, length in lengths.items():
