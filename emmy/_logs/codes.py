@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from emmy._base.types import Ints, Mask
+from emmy._logs.labels import spelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +52,13 @@ class Coded:
 
 def encode(column: pl.Series) -> Coded:
     """Number the distinct values of `column` in sorted order."""
+    column = column.alias("")  # polars takes some names for patterns
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Boolean):
+        column = spelled(column)
     if column.dtype.is_float():
         column = column.fill_nan(None)
     if column.null_count() == len(column):
         return Coded(np.full(len(column), -1, np.int32), pl.Series([], dtype=pl.String))
-    if column.dtype == pl.Boolean:
-        column = column.cast(pl.String)
     values = column.unique().drop_nulls()
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         values = values.sort()

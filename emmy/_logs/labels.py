@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,7 @@ def natural_ranks(labels: pl.Series) -> Ints:
     return padded.rank("ordinal").to_numpy().astype(np.int32) - 1
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A column's name without its case, spaces and punctuation.
 

@@ -29,7 +29,7 @@ def holds_lists(column: pl.Series) -> bool:
         return True
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return False
-    cells = trimmed(column.head(1000)).drop_nulls()
+    cells = trimmed(column.alias("").head(1000)).drop_nulls()
     return 2 * int(cells.str.contains(r"(?s)^\[.*\]$").sum()) > len(cells)
 
 

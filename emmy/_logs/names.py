@@ -29,10 +29,10 @@ _PATTERNS = {
 # In wide form, the one group that matches is the seat: the 1 of answer1, or the a of player_a_move.
 _SEATED = {
     "action": (
-        f"{_ACTION}s?(?:{_AGENT}|p)?([0-9]+|[a-d])",
-        f"(?:{_AGENT}|p)([0-9]+|[a-d])(?:{_ACTION}s?|strategies)",
+        f"{_ACTION}s?(?:{_AGENT}|p)?([0-9]+|[a-h])",
+        f"(?:{_AGENT}|p)([0-9]+|[a-h])(?:{_ACTION}s?|strategies)",
     ),
-    "agent": (f"(?:{_AGENT}|p)([0-9]+|[a-d])", f"{_AGENT}([0-9]+|[a-d])(?:name|id)", "model([0-9]+|[a-d])"),
+    "agent": (f"(?:{_AGENT}|p)([0-9]+|[a-h])", f"{_AGENT}([0-9]+|[a-h])(?:name|id)", "model([0-9]+|[a-h])"),
 }
 
 

@@ -66,6 +66,11 @@ def resolve(table: Table, asked: Roles, remarks: Remarks) -> tuple[Roles, bool]:
         remarks.assume(f"Assumed from the column names: {' '.join(guessed)}.")
     for name in (name for names in named.values() for name in names if name != FILE):
         _check_everywhere(table, name)
+        if f"{name} (2)" in free():
+            raise InputError(
+                f"{table.name}: two columns are named {quoted(name)}. Rename one, or to use both, "
+                f"call the second {quoted(name + ' (2)')}."
+            )
     return Roles(**named), lists
 
 

@@ -10,7 +10,7 @@ from emmy._base.errors import InputError, Notice
 from emmy._base.types import Ints
 from emmy._logs import limits
 from emmy._logs.codes import Coded, encode, positions
-from emmy._logs.labels import labels_of, listed, name_key, quoted, spelled
+from emmy._logs.labels import labels_of, listed, name_key, quoted
 from emmy._logs.lists import holds_lists, split_lists
 
 FILE = "@file"
@@ -129,8 +129,6 @@ class Table:
             lists, rows = split_lists(column, self.missing, self._source_place), self.source_rows()
             inside = self.position < lists.length[rows]
             return lists.items.take(np.where(inside, lists.start[rows] + self.position, -1))
-        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-            column = spelled(column)
         return encode(column) if self.rows is None else encode(column).take(self.rows)
 
     def labels(self, name: str, *, markers: bool = True) -> Coded:

@@ -51,8 +51,8 @@ def ticks(episode: Ints, rank: Ints, values: Floats, scale: Scale) -> tuple[Ints
     else:
         unit, strides, remark = _clock_strides(waits)
         said += remark
-    if unit is not None and unit != 1 and scale in ("rounds", "numbers"):
-        said.append(f"advances by {unit:.0f}, which was taken as one step")
+    if unit is not None and unit != 1 and scale != "clock":
+        said.append(f"advances by {unit:.9g}, which was taken as one step")
 
     first = np.zeros(len(start)) if runs_on or unit is None else np.rint((start - values[0]) / unit)
     return _shorten_gaps(_accumulate(strides, opens, first))[moment], said

@@ -177,6 +177,10 @@ def test_a_step_of_missing_moves_is_not_a_blank_row(save):
     assert (log.rows, log.missing) == (3, 2)
 
 
+def test_moves_that_spell_the_header_are_moves(save):
+    assert read(save("x,y\nx,y\ny,x\n"), action=["x", "y"]).rows == 2
+
+
 def test_files_that_reuse_episode_names(save):
     paths = [save("game,round,agent,action\n" + "0,1,a,C\n0,2,a,D\n", name) for name in ("x.csv", "y.csv")]
     assert read(paths).episodes == 2
@@ -204,6 +208,7 @@ def test_a_row_that_ends_early_is_counted(save):
     ("content", "name", "message"),
     [
         ("", "log.csv", "is empty"),
+        ("agent,action,action\na,C,D\n", "log.csv", 'two columns are named "action"'),
         ("round,agent,action\n", "log.csv", "no rows"),
         (",,\n,,\n", "log.csv", "no rows"),
         (CSV + "3,b,1,5\n", "log.csv", "line 6: has more cells"),

@@ -32,7 +32,8 @@ def read_delimited(path: Path, header: Header, remarks: Remarks) -> Sheet:
     if declared := re.match(r'"?sep=(.)"?[,;\t ]*(?=\n)', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() :]
     else:
-        separator = max(_SEPARATORS, key=lambda mark: _fit(text, mark, header))
+        present = [mark for mark in _SEPARATORS if mark == "," or text.find(mark, 0, _CHUNK) >= 0]
+        separator = max(present, key=lambda mark: _fit(text, mark, header))
     if separator != ",":
         remarks.assume(f"Cells are separated by {_SEPARATORS.get(separator, repr(separator))}.")
 

@@ -56,7 +56,7 @@ class Header:
 
 
 def used_width(row: Sequence[str]) -> int:
-    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+    return next((width for width in range(len(row), 0, -1) if row[width - 1].strip()), 0)
 
 
 def note_preamble(rows: Sequence[Sequence[str]], name: str, remarks: Remarks) -> None:
@@ -85,6 +85,8 @@ def tidy(
         (cell == label) | (cell == "") & label.startswith("column ")
         for cell, label in zip(inside, names, strict=True)
     )
+    if len(names) > 1 and header.only_actions(names):
+        again = pl.lit(False)  # agents may well vote for agents
     found = grid.select(
         NUMBER,
         blank=blank & short if header.only_actions(names) else blank,
