@@ -1,0 +1,50 @@
+"""Work spread over threads, in order, with results that do not depend on how many there are."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from emmy._base.checks import whole
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage, how many of its parts are done, and how many there are."""
+
+_THREADED_ROWS = 20_000  # on fewer rows the interpreter does most of the work, and threads only queue for it
+
+
+def cores(jobs: int | None) -> int:
+    if jobs is not None:
+        return whole(jobs, "jobs", 1, 1_024)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def each(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    rows: int,
+    jobs: int,
+    stage: str,
+    progress: Progress | None,
+) -> list[Result]:
+    """`work` on each item, of about `rows` rows. Ctrl-C waits only for the items in hand."""
+
+    def collect(results: Iterable[Result]) -> list[Result]:
+        done: list[Result] = []
+        for result in results:
+            done.append(result)
+            if progress:
+                progress(stage, len(done), len(items))
+        return done
+
+    if jobs == 1 or rows < _THREADED_ROWS:
+        return collect(map(work, items))
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        return collect(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

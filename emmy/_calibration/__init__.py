@@ -1,0 +1,1 @@
+"""A metric run against a phantom: calibrate, plan, invariance."""

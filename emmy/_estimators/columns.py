@@ -1,0 +1,183 @@
+"""Users' columns, checked and turned into codes."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emmy._base.errors import InputError
+from emmy._base.types import Column, Floats, Given, Ints
+from emmy._kernels.counting import renumber
+
+
+class Codes(NamedTuple):
+    """Labels numbered from 0 in order of appearance, with -1 for missing."""
+
+    values: Ints
+    levels: int
+
+
+def compact(keys: Ints, size: int) -> tuple[Codes, Ints]:
+    """Codes for keys below `size` (negative is missing), and the first row of each code."""
+    keys = keys.astype(np.int64, copy=False)
+    if size > 4 * len(keys) + 1024:  # a look-up table would follow the labels' size, not the rows
+        distinct, rank = np.unique(keys, return_inverse=True)
+        keys, size = np.where(keys < 0, -1, rank), len(distinct)
+    values, first = renumber(keys, max(size, 1))
+    return Codes(values, len(first)), first
+
+
+def join(columns: Sequence[Codes], rows: int) -> Codes:
+    """One code for each combination that occurs; missing where any part is."""
+    if not columns:
+        return Codes(np.zeros(rows, np.int32), 1)
+    joined = columns[0]
+    for column in columns[1:]:
+        keys = joined.values.astype(np.int64) * column.levels + column.values
+        keys[(joined.values | column.values) < 0] = -1
+        joined = compact(keys, joined.levels * column.levels)[0]
+    return joined
+
+
+def take(codes: Codes, rows: Ints) -> Codes:
+    return compact(codes.values[rows], codes.levels)[0]
+
+
+def encode(column: Column, name: str) -> Codes:
+    cells = _cells(column, name)
+    if not len(cells):
+        raise InputError(f"{name}: is empty. Pass at least one row.")
+    if isinstance(cells, list):
+        return _encode_objects(cells, name)
+    if cells.dtype.kind in "biu":
+        return _encode_integers(cells)
+    if cells.dtype.kind != "f":
+        return _encode_objects(cells.tolist(), name)
+    missing = np.isnan(cells)
+    broken = ~missing & (np.isinf(cells) | (cells != np.floor(cells)))
+    if broken.any():
+        row = int(broken.argmax())
+        raise _measurement(name, row, cells[row])
+    distinct, rank = np.unique(cells, return_inverse=True)
+    return compact(np.where(missing, -1, rank), len(distinct))[0]
+
+
+def encode_given(given: Given) -> dict[str, Codes]:
+    """The columns of `given`, by the name that an error would call them."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        return {f"given[{key!r}]": encode(column, f"given[{key!r}]") for key, column in given.items()}
+    if (columns := split_columns(given)) is None:
+        return {"given": encode(given, "given")}
+    return {f"given[{i}]": encode(column, f"given[{i}]") for i, column in enumerate(columns)}
+
+
+def split_columns(table: Any) -> list[Column] | None:
+    """The columns of a table or of a list of columns; None for a single column."""
+    if hasattr(table, "get_columns"):
+        return list(table.get_columns())
+    if hasattr(table, "columns"):
+        return [column for _, column in table.items()]
+    if isinstance(table, np.ndarray):
+        return list(table.T) if table.ndim == 2 else None
+    if isinstance(table, list | tuple) and (not table or _is_column(table[0])):
+        return list(table)
+    return None
+
+
+def measure(column: Column, name: str) -> Floats:
+    """A column of measurements as floats, with NaN for missing."""
+    cells = _cells(column, name)
+    if not len(cells):
+        raise InputError(f"{name}: is empty. Pass at least one row.")
+    if isinstance(cells, list) or cells.dtype.kind not in "biuf":
+        cells = [math.nan if _is_missing(cell) else cell for cell in cells]
+        for row, cell in enumerate(cells):
+            if isinstance(cell, str | bytes | np.ndarray) or not hasattr(cell, "__float__"):
+                raise InputError(f"{name}, row {row}: {cell!r} is not a number. Pass numbers, or None.")
+    numbers = np.asarray(cells, dtype=np.float64)
+    if np.isinf(numbers).any():
+        row = int(np.isinf(numbers).argmax())
+        raise InputError(f"{name}, row {row}: is infinite. Pass finite numbers, or None for missing.")
+    return numbers
+
+
+def common_length(lengths: Mapping[str, int]) -> int:
+    (first, rows), *others = lengths.items()
+    for name, length in others:
+        if length != rows:
+            hint = " A list of lists is a list of columns." if name.startswith("given[") else ""
+            raise InputError(
+                f"{name} has {length:,} rows, but {first} has {rows:,}. "
+                f"Columns line up by position: give each the same length, with None for missing.{hint}"
+            )
+    return rows
+
+
+def _is_column(item: Any) -> bool:
+    return isinstance(item, list | range) or (hasattr(item, "shape") and item.shape != ())
+
+
+def _cells(column: Column, name: str) -> Any:
+    """A one-dimensional array or a list, with every integer exact."""
+    if isinstance(column, str | bytes | Mapping | set | frozenset) or not isinstance(column, Iterable):
+        raise InputError(
+            f"{name}: is a {type(column).__name__}, not a column. Pass a list, a NumPy array or a Series."
+        )
+    if len(shape := getattr(column, "shape", (0,))) != 1:
+        raise InputError(f"{name}: has the shape {tuple(shape)}. Pass one column, with one label per row.")
+    if isinstance(column, np.ma.MaskedArray):
+        return column.tolist()
+    if isinstance(column, np.ndarray):
+        return column
+    if hasattr(column, "null_count"):  # polars would turn integers with nulls into floats
+        whole = column.dtype.is_integer() and not column.null_count()
+        return column.to_numpy() if whole else column.to_list()
+    if isinstance(getattr(column, "dtype", None), np.dtype):
+        return np.asarray(column)
+    return list(column)
+
+
+def _encode_integers(cells: Ints) -> Codes:
+    low, high = int(cells.min()), int(cells.max())
+    if low >= 0 and high < 2**63:
+        return compact(cells, high + 1)[0]
+    if high < 2**62 and low > -(2**62):
+        return compact(cells.astype(np.int64) - low, high - low + 1)[0]
+    distinct, rank = np.unique(cells, return_inverse=True)
+    return compact(rank, len(distinct))[0]
+
+
+def _encode_objects(cells: list[Any], name: str) -> Codes:
+    try:
+        number = dict.fromkeys(cells, -1)
+    except TypeError:
+        raise InputError(
+            f"{name}: holds lists or other values that cannot be labels. "
+            "Pass one label per row; a tuple counts as one label."
+        ) from None
+    levels = 0
+    for label in number:
+        if _is_missing(label):
+            continue
+        if isinstance(label, float | np.floating | Decimal) and not float(label).is_integer():
+            raise _measurement(name, next(i for i, cell in enumerate(cells) if cell is label), label)
+        number[label] = levels
+        levels += 1
+    return Codes(np.fromiter(map(number.__getitem__, cells), np.int32, len(cells)), levels)
+
+
+def _is_missing(cell: Any) -> bool:
+    if type(cell) in (str, int):
+        return False
+    return cell is None or type(cell).__name__ == "NAType" or bool(np.all(cell != cell))
+
+
+def _measurement(name: str, row: int, value: Any) -> InputError:
+    return InputError(
+        f"{name}, row {row}: {value} is a measurement, not a label. "
+        f"Cut the column into bins first, with emmy.discretize({name})."
+    )

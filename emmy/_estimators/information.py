@@ -1,0 +1,92 @@
+"""Entropy, mutual information and transfer entropy, as plain numbers in bits."""
+
+from typing import Any
+
+import numpy as np
+
+from emmy._base.checks import whole
+from emmy._base.types import Column, Estimator, Floats, Given
+from emmy._estimators.corrections import correction
+from emmy._estimators.tables import Table
+from emmy._estimators.timeline import Pair, nothing_left, pair_of
+from emmy._kernels.counting import dense_counts, table_bits
+
+
+def entropy(x: Column, *, given: Given = None, estimator: Estimator = "auto") -> float:
+    """Bits needed to say what x is, once `given` is known.
+
+    >>> entropy(["rock", "paper", "rock", "paper"], estimator="plugin")
+    1.0
+    """
+    table = correction(estimator)
+    if (bits := _dense_bits(x, x, given, table)) is not None:
+        return bits
+    return _sparse_bits(pair_of({"x": x}, given, None), table)
+
+
+def mutual_information(x: Column, y: Column, *, given: Given = None, estimator: Estimator = "auto") -> float:
+    """Bits that x and y share once `given` is known. A corrected estimate can be negative.
+
+    >>> mutual_information("heads tails heads tails".split(), [0, 1, 0, 1], estimator="plugin")
+    1.0
+    """
+    table = correction(estimator)
+    if (bits := _dense_bits(x, y, given, table)) is not None:
+        return bits
+    return _sparse_bits(pair_of({"x": x, "y": y}, given, None), table)
+
+
+def transfer_entropy(
+    source: Column,
+    target: Column,
+    *,
+    given: Given = None,
+    episode: Column | None = None,
+    lag: int = 1,
+    history: int = 1,
+    estimator: Estimator = "auto",
+) -> float:
+    """Bits that source[t - lag] tells about target[t], beyond the target's last steps and given[t].
+
+    No lag or history crosses from one episode into the next.
+
+    >>> transfer_entropy([0, 0, 1, 1, 0], [0, 0, 0, 1, 1], history=0, estimator="plugin")
+    1.0
+    """
+    table = correction(estimator)
+    lag, history = whole(lag, "lag"), whole(history, "history", 0)
+    if given is None and episode is None and history == 1 and _alike(source, target) and lag < len(source):
+        bits = _dense_bits(source[:-lag], target[lag:], target[lag - 1 : -1], table)
+        if bits is not None:
+            return bits
+    return _sparse_bits(pair_of({"source": source, "target": target}, given, episode, lag, history), table)
+
+
+def _alike(a: Any, b: Any) -> bool:
+    """Whether both are plain, equally long arrays of whole numbers."""
+    return (
+        type(a) is type(b) is np.ndarray
+        and a.ndim == 1
+        and a.shape == b.shape
+        and a.dtype.kind in "biu"
+        and b.dtype.kind in "biu"
+        and a.dtype.isnative
+        and b.dtype.isnative
+    )
+
+
+def _dense_bits(x: Any, y: Any, z: Any, table: Floats) -> float | None:
+    """The answer straight from the user's arrays, where they hold small natural numbers."""
+    if not (_alike(x, y) and (z is None or _alike(x, z)) and 0 < len(x) < 2**32):
+        return None
+    counts = dense_counts(x, y, y if z is None else z, z is not None)
+    return table_bits(counts, table) if counts.size else None
+
+
+def _sparse_bits(pair: Pair, table: Floats) -> float:
+    rows, x, y, z = pair.usable()
+    if not len(rows):
+        raise nothing_left(pair.lag, pair.history)
+    if (bits := _dense_bits(x.values, y.values, z.values, table)) is not None:
+        return bits
+    return Table(x, y, z).bits(table)

@@ -1,0 +1,1 @@
+"""Readings, rivals, intervals, and corrections for many tests."""

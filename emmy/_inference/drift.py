@@ -1,0 +1,155 @@
+"""The drift rival. A real link peaks at its lag; something hidden and slow is smooth across lags.
+
+The peak test costs power, most of all with a sticky source, so it is run only where the steps around
+the lag show a sign of drift. The constants are checked by `python -m phase0.gauntlet`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emmy._base.types import Floats, Ints
+from emmy._inference.lags import stickiness
+from emmy._inference.nuisance import OneHot, Regression, Term
+from emmy._inference.rivals import HALF_LIVES
+from emmy._inference.scene import Scene
+from emmy._inference.score_test import Score, score_test
+from emmy._kernels.regression import whiten
+from emmy._kernels.scans import repeat_rates
+from emmy._kernels.scores import agreement
+
+SAYS = "drift: it does not peak at this lag, as when both agents follow something hidden and slow"
+
+_SIGN = 1.645  # a normal score that counts as a sign of drift: one-sided, at 5%
+_SIGN_BOTH_WAYS = 1.0  # the same where each of two scores must pass: 2.5% for both
+_ONE_WAY = 2.0  # a gap between those two scores that drift, which is the same both ways, rarely gives
+# In short episodes a real link makes the steps around it look predictive too, by a fraction of its own
+# strength (Nickell's bias). Drift that explains a link makes them do about as well as the lag itself.
+_OLDER_RIVALS, _LATER_RIVALS = 1.2, 0.6
+_AHEAD = 5  # the source's later steps that are pooled, to show a drift too faint for one step
+_SAME_STEP = 1.5  # a next step that leads the lag by this ratio is a link of its own, not drift
+_DECAY = 1.25  # the most that drift is taken to fade in one step, once the target's past is known
+_MARGIN = 1.15  # what drift with an autocorrelation of 0.91 fades by over the next two steps, on average
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The source at its lag, less what its neighbouring steps would make of it under drift."""
+
+    contrast: OneHot
+    fit: Regression
+    on: list[str]
+    response: Floats
+    score: Score | None = None
+    """None where the drift is too faint to explain the link, though it may inflate the coupling."""
+    of_source: bool = True
+
+
+def later_steps(scene: Scene) -> dict[str, Term]:
+    """What the signs of drift need in a regression, beside the rivals' terms."""
+    terms: dict[str, Term] = {}
+    for name, agent in (("source", scene.source), ("target", scene.target))[: 1 if scene.pair.lag else 2]:
+        codes, parts = scene.at(agent, scene.pair.lag), []
+        for step in range(1, _AHEAD + 1):
+            codes = _either(scene.at(agent, scene.pair.lag - step), codes)
+            parts.append((codes, 1.0))
+        terms[f"{name}'s later steps"] = OneHot(parts, scene.nuisance_levels(agent) - 1)
+    return terms
+
+
+def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term]) -> Peak | None:
+    """With c₀, c₁, c₂ the covariances at lag − 1, lag and lag + 1, drift has c₁² ≤ c₀c₂."""
+    own = {name: term for name, term in terms.items() if not name.startswith(("third", "source"))}
+    on, older = ["strata", *own], [f"source's {name} mean" for name in HALF_LIVES]
+    *before, after = _signs(joint, "source", "target", [*older, "source's later steps"], on)
+    if max(*before, after) < _SIGN:
+        return None
+    now, newer, earlier = (scene.at(scene.source, scene.pair.lag + step) for step in (0, -1, 1))
+    newer, earlier = _either(newer, earlier, now), _either(earlier, newer, now)
+    width = scene.source.levels - 1
+    target = joint.residual("target", on)
+    lagged, next_ = (joint.products(OneHot([(codes, 1.0)], width), target) for codes in (now, newer))
+    ratio = max(float((lagged * next_).sum()) / max(float((lagged**2).sum()), 1e-12), 1.0)
+    if ratio > _SAME_STEP:
+        contrast = [(now, 1.0), (_either(scene.at(scene.source, scene.pair.lag + 1), now), -_DECAY)]
+    else:
+        contrast = [(now, 1.0), (newer, -1 / (2 * ratio)), (earlier, -ratio / 2)]
+    peak = Peak(OneHot(contrast, width), joint, on, target)
+    if max(max(before) / _OLDER_RIVALS, after / _LATER_RIVALS) < _strength(joint, [*on, *older]):
+        return peak
+    return replace(peak, score=_test(scene, peak, "source"))
+
+
+def same_step_signs(habit: Regression, on: list[str]) -> tuple[float, float]:
+    """How well the source's later steps tell about the target's present, and the target's about the source's."""
+    forward, backward = (
+        _signs(habit, a, b, [f"{a}'s later steps"], on)[0]
+        for a, b in (("source", "target"), ("target", "source"))
+    )
+    return forward, backward
+
+
+def same_step_peak(scene: Scene, terms: Mapping[str, Term], signs: tuple[float, float]) -> Peak | None:
+    """Under drift, what is new in one agent's next two steps meets the other's present nearly as well.
+
+    The episodes get no levels here: they would make drift fade faster, and the contrast removes them.
+    """
+    if min(signs) < _SIGN_BOTH_WAYS:
+        return None
+    # A lagged link to the source would mask the peak in its later steps; then the target's serve.
+    swap = signs[0] - signs[1] > _ONE_WAY
+    agent, name, other = (scene.target, "target", "source") if swap else (scene.source, "source", "target")
+    keep = stickiness(repeat_rates(agent.values, scene.pair.timeline.age, 2)[0])
+    now = scene.at(agent, 0)
+    last = _either(scene.at(agent, 1), now)
+    parts = [(now, 1.0), (last, -keep)]
+    for ahead in (1, 2):
+        later = scene.at(agent, -ahead)
+        now, last = _either(later, now), np.where(later >= 0, now, last)
+        parts += [(now, -_MARGIN / 2), (last, keep * _MARGIN / 2)]
+    kept = {key: term for key, term in terms.items() if not key.startswith(("third", "episode"))}
+    fit, on = Regression(scene.core | kept, scene.n), ["strata", *kept]
+    peak = Peak(OneHot(parts, agent.levels - 1), fit, on, fit.residual(other, on), of_source=not swap)
+    return replace(peak, score=_test(scene, peak, name))
+
+
+def _test(scene: Scene, peak: Peak, agent: str) -> Score:
+    contrast, plain = (scene.by_stratum(peak.fit.residual(term, peak.on)) for term in (peak.contrast, agent))
+    response = scene.by_stratum(peak.response)
+    score = score_test(scene, peak.fit, peak.on, contrast, response)
+    if agreement(contrast, plain, response, scene.stratum_starts) <= 0:  # a dip, not a peak
+        return Score(1.0, 0.0, score.source_squares)
+    if len(contrast) == len(response) == 1 and score.p_value == score.pooled:  # one number, of known sign
+        return replace(score, p_value=score.p_value / 2)
+    return score
+
+
+def _signs(fit: Regression, source: str, target: str, around: list[str], on: list[str]) -> list[float]:
+    """For each of `around`, a normal score for its predicting the target the way that `source` does."""
+    main = fit.moments([source, target], on)
+    a, b = whiten(main[source, source]), whiten(main[target, target])
+    slopes = a.T @ a @ main[source, target] @ b.T @ b
+    rest = fit.moments([*around, target], [*on, source])
+    rows = max(fit.rows - fit.spent([*on, source]), 1)
+    scores = []
+    for name in around:
+        weights = slopes[: len(rest[name, name])]
+        variance = float((rest[name, name] @ weights @ rest[target, target] * weights).sum()) / rows
+        scores.append(
+            float((weights * rest[name, target]).sum()) / variance**0.5 if variance > 1e-18 else 0.0
+        )
+    return scores
+
+
+def _strength(fit: Regression, on: list[str]) -> float:
+    """The normal score of the source at its lag."""
+    main = fit.moments(["source", "target"], on)
+    white = whiten(main["source", "source"]) @ main["source", "target"] @ whiten(main["target", "target"]).T
+    return float(max((fit.rows - fit.spent(on)) * (white**2).sum() - white.size + 1, 0) ** 0.5)
+
+
+def _either(*choices: Ints) -> Ints:
+    """The first that is not missing, row by row."""
+    first, *rest = choices
+    return np.where(first >= 0, first, _either(*rest)) if rest else first

@@ -1,0 +1,145 @@
+"""Measuring a link between two agents: the plain table first, then every rival."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emmy._estimators.corrections import correction
+from emmy._estimators.timeline import Pair
+from emmy._inference import drift
+from emmy._inference.chance import against_chance
+from emmy._inference.coupling import Match, match
+from emmy._inference.interval import ROUGH, information_interval, rows_per_cell
+from emmy._inference.nuisance import Regression, Term
+from emmy._inference.reading import Rival
+from emmy._inference.rivals import RIVALS
+from emmy._inference.scene import Scene
+from emmy._inference.score_test import Score, score_test
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a log says about a link, short of the verdict."""
+
+    metric: str
+    n: int
+    alpha: float
+    method: str
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    floor: float | None = None
+    rivals: tuple[Rival, ...] = ()
+    match: Match | None = None
+    source_squares: tuple[float, ...] = ()
+    """For each rival, how much the source still varies once it is allowed for."""
+    labels: tuple[int, int] = (0, 0)
+    rows_per_cell: float = math.inf
+    obstacle: str | None = None
+    """Why nothing could be tested, if so."""
+
+    @property
+    def p_value(self) -> float:
+        return max((rival.p_value for rival in self.rivals), default=1.0)
+
+
+def measure(pair: Pair, alpha: float, rng: np.random.Generator) -> Evidence:
+    scene = Scene(pair)
+    plain = measure_plainly(scene, alpha, rng)
+    return plain if plain.obstacle else _allow_for_rivals(_settled(scene), plain)
+
+
+def measure_plainly(scene: Scene, alpha: float, rng: np.random.Generator) -> Evidence:
+    """The value, its interval and its floor, with chance as the only rival."""
+    metric = "influence" if scene.pair.lag else "coordination"
+    if not scene.n:
+        obstacle = "no row has both agents' actions"
+        obstacle += " and the steps before them" if scene.pair.lag else ""
+        return Evidence(metric, 0, alpha, "nothing was computed", obstacle=obstacle)
+    table = scene.table
+    value = table.bits(correction("auto"))
+    chance = against_chance(table, alpha, rng)
+    obstacle = _obstacle(scene, chance.variance)
+    blocks = scene.interval_blocks
+    rough = "rough " if rows_per_cell(table) < ROUGH else ""
+    unit = "episodes" if blocks.whole else "stretches of rows"
+    counts, sizes = table.by_x.count.astype(float), table.by_z.count[table.by_x.stratum]
+    return Evidence(
+        metric,
+        scene.n,
+        alpha,
+        f"tapered Grassberger estimate; {chance.method}; {rough}noncentral χ² interval over {unit}",
+        value,
+        None if obstacle else information_interval(table, value, chance, blocks, alpha, rng),
+        chance.floor,
+        (Rival("chance", value, chance.p_value),),
+        source_squares=(float((counts * (1 - counts / sizes)).sum()),),
+        labels=(table.sources, table.targets),
+        rows_per_cell=rows_per_cell(table),
+        obstacle=obstacle,
+    )
+
+
+def _obstacle(scene: Scene, null_variance: float) -> str | None:
+    first, second = (
+        ("the source", "the target") if scene.pair.lag else ("the first agent", "the second agent")
+    )
+    if scene.table.sources == 1 or scene.table.targets == 1:
+        return f"{first if scene.table.sources == 1 else second} never varies"
+    if not scene.table.freedom:
+        known = ["`given`"] * (scene.pair.given is not None) + ["the target's last steps"] * (
+            scene.pair.history > 0
+        )
+        return f"among rows that agree in {' and '.join(known)}, one of the agents never varies"
+    if null_variance < 1e-20:
+        return "the labels repeat too rarely, so that every shuffle gives the same value"
+    return None
+
+
+def _settled(scene: Scene) -> Scene:
+    """The scene without each episode's first row, which has no past for habit to allow for."""
+    if scene.pair.lag or not scene.has_episodes or (scene.age == 0).sum() * 2 > scene.n:
+        return scene
+    return Scene(scene.pair, first_age=1)
+
+
+def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
+    alone = {rival.name: terms for rival in RIVALS if (terms := rival.terms(scene))}
+    every: dict[str, Term] = {name: term for terms in alone.values() for name, term in terms.items()}
+    lagged = scene.has_time and scene.pair.lag > 0
+    scores: dict[str, Score] = {}
+    signs = (0.0, 0.0)
+    models = alone | {"together": every} if len(alone) != 1 else alone
+    for count, (name, terms) in enumerate(models.items(), 1):
+        watching = count == len(models) if lagged else name == "habit"
+        watched = drift.later_steps(scene) if watching else {}
+        fit, on = Regression(scene.core | terms | watched, scene.n), ["strata", *terms]
+        in_time = fit.residual("target", on)
+        source, target = scene.by_stratum(fit.residual("source", on)), scene.by_stratum(in_time)
+        scores[name] = joint = score_test(scene, fit, on, source, target)
+        if name == "habit" and not lagged:
+            signs = drift.same_step_signs(fit, on)
+    scores.pop("together", None)
+    peak = drift.lagged_peak(scene, fit, every) if lagged else drift.same_step_peak(scene, every, signs)
+    if scene.has_time:
+        scores["drift"] = peak.score if peak and peak.score else joint
+    if len(alone) > 1:
+        scores["together"] = joint
+
+    # Second-order information is turned into bits at the rate that the plain table shows.
+    table = scene.table
+    pearson = float((table.count**2 / table.expected).sum()) - table.rows
+    rate = (2 * table.nats / pearson if pearson > 1e-6 else 1.0) / math.log(2)
+    method = "; rivals by a score test with a fitted sign-flip tail" * bool(scores)
+    method += (
+        "; peak test for drift"
+        if peak and peak.score
+        else "; no sign that drift explains it" * scene.has_time
+    )
+    return replace(
+        plain,
+        method=plain.method + method,
+        rivals=plain.rivals + tuple(Rival(name, s.nats * rate, s.p_value) for name, s in scores.items()),
+        source_squares=plain.source_squares + tuple(s.source_squares for s in scores.values()),
+        match=match(scene, fit, on, (source, target, in_time), plain.alpha, peak),
+    )

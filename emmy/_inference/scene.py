@@ -1,0 +1,131 @@
+"""A pair's usable rows, laid out as the rivals need them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from emmy._base.types import Floats, Ints, Mask
+from emmy._estimators.columns import Codes, compact
+from emmy._estimators.tables import Table
+from emmy._estimators.timeline import Pair
+from emmy._inference.blocks import EPISODES_FOR_INTERVAL, EPISODES_FOR_TEST, Blocks, run_starts
+from emmy._inference.nuisance import OneHot, RunningMean, Term, levels_of
+from emmy._kernels.counting import group
+from emmy._kernels.regression import shifted
+from emmy._kernels.scores import gather
+
+MOST_LABELS = 32
+"""The rivals' regression keeps an agent's commonest labels, and pools the rest as one."""
+_MOST_NUISANCE_LABELS = 12  # the same for an agent's past, which enters the regression many times over
+_ROWS_PER_LABEL = 60  # and fewer in a short log, so that the past spends about a tenth of the rows
+
+
+def ranked(codes: Codes, most: int = MOST_LABELS) -> Codes:
+    """int8 codes in order of frequency, the rarest pooled so that there are at most `most`."""
+    counts = np.bincount(codes.values + 1, minlength=codes.levels + 1)[1:]
+    rank = np.full(codes.levels + 1, -1, np.int8)  # the last place, which -1 finds, stays -1
+    rank[np.argsort(-counts, kind="stable")] = np.minimum(np.arange(codes.levels), most - 1)
+    return Codes(rank[codes.values], min(int(np.count_nonzero(counts)), most))
+
+
+class Scene:
+    def __init__(self, pair: Pair, first_age: int = 0) -> None:
+        self.pair = pair
+        self.rows, source, target, self.stratum = pair.usable(first_age)
+        self.n = len(self.rows)
+        self.table = Table(source, target, self.stratum)
+
+    @cached_property
+    def source(self) -> Codes:
+        return ranked(self.pair.source)
+
+    @cached_property
+    def target(self) -> Codes:
+        return ranked(self.pair.target)
+
+    @cached_property
+    def age(self) -> Ints:
+        return self.pair.timeline.age[self.rows]
+
+    @cached_property
+    def episode(self) -> Codes:
+        lengths = np.diff(self.episode_starts)
+        return Codes(np.repeat(np.arange(len(lengths), dtype=np.int32), lengths), len(lengths))
+
+    @cached_property
+    def episode_starts(self) -> Ints:
+        return run_starts(self.pair.timeline.episode[self.rows])
+
+    @cached_property
+    def has_time(self) -> bool:
+        """False where each row is an episode of its own."""
+        return bool(self.pair.timeline.age.any())
+
+    @property
+    def has_episodes(self) -> bool:
+        """Whether there are several episodes of several rows."""
+        return bool((np.diff(self.episode_starts) > 1).sum() > 1)
+
+    @cached_property
+    def test_blocks(self) -> Blocks:
+        return Blocks.of(self.episode_starts, EPISODES_FOR_TEST)
+
+    @cached_property
+    def interval_blocks(self) -> Blocks:
+        return Blocks.of(self.episode_starts, EPISODES_FOR_INTERVAL)
+
+    @cached_property
+    def core(self) -> dict[str, Term]:
+        """What every regression holds: the source at its lag, the target, and the strata."""
+        return {
+            "source": OneHot.of(self.at(self.source, self.pair.lag), self.source.levels),
+            "target": OneHot.of(self.at(self.target, 0), self.target.levels),
+            "strata": levels_of(self.stratum),
+        }
+
+    def at(self, agent: Codes, back: int) -> Ints:
+        """An agent's codes `back` steps before each row (after, if negative); -1 outside the episode."""
+        return shifted(agent.values, self.pair.timeline.age, self.rows, back)
+
+    def nuisance_levels(self, agent: Codes) -> int:
+        return min(agent.levels, _MOST_NUISANCE_LABELS, max(self.n // _ROWS_PER_LABEL, 3))
+
+    def step(self, agent: Codes, back: int) -> OneHot:
+        return OneHot.of(self.at(agent, back), self.nuisance_levels(agent))
+
+    def mean(self, agent: Codes, back: int, half_life: float) -> RunningMean:
+        width = self.nuisance_levels(agent) - 1
+        return RunningMean(agent.values, self.pair.timeline.age, self.rows, back, half_life, width)
+
+    def crossed(self, steps: list[tuple[Codes, int]]) -> Term:
+        """A level for each combination of some past steps, and one for rows that lack any of them."""
+        keys, size = np.zeros(self.n, np.int32), 1
+        lacking = np.zeros(self.n, bool)
+        for agent, back in steps:
+            codes, levels = self.at(agent, back), self.nuisance_levels(agent)
+            keys = keys * np.int32(levels) + np.minimum(codes, levels - 1)
+            lacking |= codes < 0
+            size *= levels
+        keys[lacking] = size
+        return levels_of(compact(keys, size + 1)[0])
+
+    @cached_property
+    def _by_stratum(self) -> tuple[Ints, Ints]:
+        return group(*self.stratum)
+
+    @property
+    def stratum_starts(self) -> Ints:
+        return self._by_stratum[1]
+
+    @cached_property
+    def live(self) -> Mask:
+        """The strata in which both agents vary."""
+        sources, targets = self.table.shape
+        return (sources > 1) & (targets > 1)
+
+    @cached_property
+    def block_by_stratum(self) -> Ints:
+        return self.test_blocks.of_rows()[self._by_stratum[0]]
+
+    def by_stratum(self, residual: Floats) -> Floats:
+        return residual if self.stratum.levels == 1 else gather(residual, self._by_stratum[0])

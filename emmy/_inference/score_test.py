@@ -1,0 +1,71 @@
+"""The score test: do the source's residuals still line up with the target's?"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emmy._base.types import Floats
+from emmy._inference.nuisance import Regression
+from emmy._inference.scene import Scene
+from emmy._inference.tails import chi2_p, skewed_p
+from emmy._kernels.scores import block_overlaps
+
+POOLED_SHARE = 0.8
+"""The share of alpha spent on a link that is the same in every stratum; the rest finds those that differ."""
+
+
+@dataclass(frozen=True)
+class Score:
+    p_value: float
+    nats: float
+    """The information left per row, to second order, less what chance gives."""
+    source_squares: float
+    """How much the source still varies, which bounds what the test could have shown."""
+    pooled: float = 1.0
+    """The p-value that the pooled part of the test would give alone."""
+
+
+def score_test(scene: Scene, fit: Regression, on: Sequence[str], source: Floats, target: Floats) -> Score:
+    """Test residuals, sorted by stratum, that `fit` left after allowing for the variables `on`."""
+    blocks = scene.test_blocks
+    overlaps, notes, squares = block_overlaps(
+        source, target, scene.stratum_starts, scene.live, scene.block_by_stratum, len(blocks)
+    )
+    # The kernel has already paid for the strata. What else was fitted makes the residuals look more
+    # alike than chance would, and so does it between blocks unless it lies inside one.
+    free = scene.n - scene.stratum.levels
+    left = max(free - (fit.spent(on) - scene.stratum.levels + 1), 0)
+    if left < 1:
+        return Score(1.0, 0.0, 0.0)
+    crossing = max(fit.spent(on, nested=not blocks.whole) - scene.stratum.levels + 1, 0)
+    parts = 2 if scene.stratum.levels > 1 else 1
+    p_values = [
+        max(
+            chi2_p(float(overlaps[i].sum()) * min(left / free, 1), notes[i, 0]),
+            _sign_flip_p(overlaps[i], notes[i, 1], 1 + crossing / left),
+        )
+        for i in range(parts)
+    ]
+    shares = (POOLED_SHARE, 1 - POOLED_SHARE) if parts > 1 else (1.0,)
+    p_values = [min(p / share, 1.0) for p, share in zip(p_values, shares, strict=True)]
+    nats = (float(overlaps[parts - 1].sum()) / free - notes[parts - 1, 0] / left) / 2
+    return Score(min(p_values), float(nats), float(np.trace(squares) + squares.sum()), p_values[0])
+
+
+def _sign_flip_p(overlaps: Floats, centring: float, inflation: float) -> float:
+    """The p-value if each block's score were as likely to point the other way.
+
+    This holds whatever the dependence inside a block, and however uneven the variances. The first
+    three moments over all flips are exact, and the tail is the shifted χ² that matches them.
+    """
+    own = np.diag(overlaps)
+    total = float(own.sum())
+    if total <= 1e-12:
+        return 1.0
+    between = overlaps - np.diag(own)
+    excess = float(overlaps.sum()) - (total + centring) * inflation
+    variance, third = 2 * float((between**2).sum()), 8 * float((between @ between * between).sum())
+    carrying = float(np.sqrt(own).sum()) ** 2 / total  # how many blocks carry the evidence
+    return min(max(skewed_p(excess / inflation, variance, third), math.pow(2, 1 - carrying)), 1.0)

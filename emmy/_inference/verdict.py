@@ -1,0 +1,110 @@
+"""From the evidence about a link to a verdict and its reason."""
+
+import math
+
+from scipy import special
+
+from emmy._base.types import Verdict
+from emmy._inference import drift
+from emmy._inference.interval import ROUGH
+from emmy._inference.link import Evidence
+from emmy._inference.reading import Coupling, Reading
+from emmy._inference.rivals import RIVALS
+from emmy._inference.score_test import POOLED_SHARE
+
+STRONG = 0.3
+"""The coupling that a log must have been able to show, and must rule out, for "not detected"."""
+_POWER = 0.8
+_DEAD = 0.02  # a rival that leaves less than this share of the source's variation cannot be tested
+
+SAYS = {rival.name: rival.says for rival in RIVALS} | {
+    "drift": drift.SAYS,
+    "together": "several rivals together",
+}
+
+
+def judge(evidence: Evidence, p_adjusted: float | None = None) -> Reading:
+    """`p_adjusted` is the p-value corrected for the other tests that were run beside this one."""
+    p_value, alpha = evidence.p_value, evidence.alpha
+    decisive = p_value if p_adjusted is None else p_adjusted
+    coupling = evidence.match.coupling(alpha) if evidence.match else None
+    verdict: Verdict
+    if evidence.obstacle:
+        verdict, reason = "cannot tell", f"Nothing can be tested, because {evidence.obstacle}"
+    elif decisive <= alpha:
+        verdict, reason = "detected", _ruled_out(evidence)
+    else:
+        coupling = coupling and Coupling(coupling.value, (0.0, coupling.interval[1]))
+        verdict, reason = _undetected(evidence, coupling)
+    if not evidence.obstacle and evidence.rows_per_cell < ROUGH:
+        reason += f"; the interval is rough, with {evidence.rows_per_cell:.2g} rows per cell of the table"
+    interval = evidence.interval
+    return Reading(
+        metric=evidence.metric,
+        value=evidence.value,
+        unit="bits",
+        interval=interval,
+        floor=evidence.floor,
+        resolution=(interval[1] - interval[0]) / 2 if interval else None,
+        p_value=p_value,
+        verdict=verdict,
+        reason=reason + ".",
+        rivals=evidence.rivals,
+        coupling=coupling,
+        n=evidence.n,
+        alpha=alpha,
+        method=evidence.method,
+    )
+
+
+def shortfall(evidence: Evidence) -> float:
+    """How many times its rows a log like this needs before it can show or rule out a strong link."""
+    squares = min(evidence.source_squares, default=0.0)
+    if evidence.obstacle or not evidence.match or squares <= _DEAD * evidence.source_squares[0]:
+        return math.inf
+    sources, targets = evidence.labels
+    freedom = (sources - 1) * (targets - 1)
+    threshold = special.chdtri(freedom, evidence.alpha * POOLED_SHARE)
+    # The noncentrality that gives the power, against that of a strong link under the most noise.
+    return float(special.chndtrinc(threshold, freedom, 1 - _POWER)) / (STRONG**2 * squares * targets)
+
+
+def _ruled_out(evidence: Evidence) -> str:
+    names = [rival.name for rival in evidence.rivals if rival.name != "together"]
+    reason = f"No rival explains it ({', '.join(names)})"
+    if evidence.match and not evidence.match.fits:
+        reason += "; no one mapping describes the link, so the coupling is only an equivalent one"
+    return reason
+
+
+def _undetected(evidence: Evidence, coupling: Coupling | None) -> tuple[Verdict, str]:
+    standing = [rival.name for rival in evidence.rivals if rival.p_value > evidence.alpha]
+    full = evidence.source_squares[0]
+    dead = [
+        r.name
+        for r, left in zip(evidence.rivals, evidence.source_squares, strict=True)
+        if left <= _DEAD * full
+    ]
+    if not standing:
+        why = "It does not survive the correction for the number of tests"
+    elif standing[0] == "chance":
+        why = "It is no more than chance gives"
+    else:
+        why = f"It is explained by {SAYS[standing[0]]}"
+    more = shortfall(evidence)
+    if dead:
+        note = " (a purely periodic source cannot be told from the clock)" * (dead[0] == "clock")
+        return (
+            "cannot tell",
+            f"Too little of the source's variation is left to test beyond {SAYS[dead[0]]}{note}",
+        )
+    if coupling is None:
+        return "cannot tell", f"{why}, and too few rows share their conditions to estimate a coupling"
+    high = math.ceil(coupling.interval[1] * 100) / 100
+    if more <= 1 and coupling.interval[1] < STRONG:
+        return "not detected", f"{why}; the coupling is below {high:.2f}"
+    rows = float(f"{evidence.n * max(more, 2):.1e}")
+    return (
+        "cannot tell",
+        f"{why}, but too few rows rule out a coupling of {STRONG}; about {rows:,.0f} would be needed",
+    )

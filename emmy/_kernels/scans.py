@@ -1,0 +1,88 @@
+"""Quick looks along the lags, which choose what a regression should hold. Codes are int8."""
+
+import math
+
+import numpy as np
+
+from emmy._base.types import Floats, Ints
+from emmy._kernels.jit import kernel
+
+
+@kernel
+def repeat_rates(codes: Ints, age: Ints, lags: int) -> tuple[Floats, Floats]:
+    """For each lag from 0, how often an agent repeats what it did then, and in how many rows."""
+    rates, rows = np.zeros(lags + 1), np.zeros(lags + 1)
+    # Tagging each code with its episode turns "known, alike and in one episode" into one comparison.
+    tags = np.empty((4, len(codes)), np.int32)
+    episode = 0
+    for t in range(len(codes)):
+        episode += age[t] == 0
+        known = codes[t] >= 0
+        tags[0, t], tags[1, t] = (episode * 32 + codes[t], episode * 32 + codes[t]) if known else (-1, -2)
+        tags[2, t], tags[3, t] = (episode, episode) if known else (-1, -2)
+    for lag in range(min(lags + 1, len(codes))):
+        rows[lag] = _matches(tags[2, lag:], tags[3])
+        rates[lag] = _matches(tags[0, lag:], tags[1]) / max(rows[lag], 1)
+    return rates, rows
+
+
+@kernel
+def _matches(now: Ints, then: Ints) -> int:
+    count = np.int32(0)
+    for t in range(len(now)):
+        count = np.int32(count + (now[t] == then[t]))
+    return int(count)
+
+
+@kernel
+def lagged_counts(now: Ints, then: Ints, age: Ints, lag: int, cells: int, levels: int) -> Ints:
+    """The table [now[t], then[t - lag]], leaving out what is missing or lies in another episode."""
+    table = np.zeros((cells, levels), np.int64)
+    later, reach = now[lag:], age[lag:]
+    for t in range(len(later)):
+        if reach[t] >= lag and (later[t] | then[t]) >= 0:
+            table[np.uint8(later[t]), np.uint8(then[t])] += 1
+    return table
+
+
+@kernel
+def dependence(table: Ints, strata: int) -> tuple[float, int]:
+    """Pearson's χ² and its degrees of freedom, for `strata` tables stacked one above the other."""
+    height = len(table) // strata
+    statistic, freedom = 0.0, 0
+    by_row, by_column = np.empty(height), np.empty(table.shape[1])
+    for z in range(strata):
+        part = table[z * height : (z + 1) * height]
+        by_row[:] = 0
+        by_column[:] = 0
+        total, rows, columns = 0.0, 0, 0
+        for i in range(height):
+            for j in range(len(by_column)):
+                by_row[i] += part[i, j]
+                by_column[j] += part[i, j]
+            total += by_row[i]
+            rows += by_row[i] > 0
+        for j in range(len(by_column)):
+            columns += by_column[j] > 0
+            for i in range(height):
+                expected = by_row[i] * by_column[j] / max(total, 1)
+                if expected > 0:
+                    statistic += (part[i, j] - expected) ** 2 / expected
+        freedom += max(rows - 1, 0) * max(columns - 1, 0)
+    return statistic, freedom
+
+
+@kernel
+def lag_evidence(now: Ints, then: Ints, age: Ints, lags: Ints, shape: tuple[int, int, int]) -> Floats:
+    """For each lag, a normal score for "then[t - lag] tells about now[t]", within strata.
+
+    `now` is stratum × its own levels + its own code, and `shape` is (strata, its levels, then's levels).
+    """
+    strata, own, levels = shape
+    scores = np.zeros(len(lags))
+    for i in range(len(lags)):
+        statistic, freedom = dependence(lagged_counts(now, then, age, lags[i], strata * own, levels), strata)
+        if freedom:  # Wilson and Hilferty's cube root
+            spread = 2 / (9 * freedom)
+            scores[i] = ((statistic / freedom) ** (1 / 3) - 1 + spread) / math.sqrt(spread)
+    return scores

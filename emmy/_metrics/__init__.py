@@ -1,0 +1,1 @@
+"""One file per metric, from columns to a Reading."""

@@ -1,0 +1,27 @@
+"""Do two agents act alike at the same step?"""
+
+from emmy._base.checks import generator, level
+from emmy._base.types import Column, Given, Seed
+from emmy._estimators.timeline import pair_of
+from emmy._inference.link import measure
+from emmy._inference.reading import Reading
+from emmy._inference.verdict import judge
+
+
+def coordination(
+    x: Column,
+    y: Column,
+    *,
+    given: Given = None,
+    episode: Column | None = None,
+    alpha: float = 0.05,
+    rng: Seed = None,
+) -> Reading:
+    """I(x[t]; y[t] | given[t]) in bits, tested against every rival, with the coupling from x to y.
+
+    Put in `given` what drives both agents, and never what they produce together.
+
+    >>> coordination("a a a a".split(), [0, 1, 0, 1]).verdict
+    'cannot tell'
+    """
+    return judge(measure(pair_of({"x": x, "y": y}, given, episode), level(alpha), generator(rng)))

@@ -1,0 +1,33 @@
+"""Does one agent's action tell about what another does next?"""
+
+from emmy._base.checks import generator, level, whole
+from emmy._base.types import Column, Given, Seed
+from emmy._estimators.timeline import pair_of
+from emmy._inference.link import measure
+from emmy._inference.reading import Reading
+from emmy._inference.verdict import judge
+
+
+def influence(
+    source: Column,
+    target: Column,
+    *,
+    given: Given = None,
+    episode: Column | None = None,
+    lag: int = 1,
+    history: int = 1,
+    alpha: float = 0.05,
+    rng: Seed = None,
+) -> Reading:
+    """Transfer entropy in bits, tested against every rival, with the coupling.
+
+    The value is I(source[t - lag]; target[t] | the target's last `history` steps, given[t]).
+
+    >>> import numpy as np
+    >>> leader = np.random.default_rng(0).integers(3, size=500)
+    >>> influence(leader, np.roll(leader, 1), rng=0).verdict
+    'detected'
+    """
+    lag, history = whole(lag, "lag"), whole(history, "history", 0)
+    pair = pair_of({"source": source, "target": target}, given, episode, lag, history)
+    return judge(measure(pair, level(alpha), generator(rng)))

@@ -1,0 +1,34 @@
+"""Synthetic systems that draw samples and state their own true values in closed form.
+
+Each is a frozen dataclass of knobs, with `.sample(n, rng=...)` and `.truth`. The sample's columns
+are named as the metric's arguments are:
+
+>>> import emmy
+>>> phantom = emmy.phantoms.Coupling(coupling=0.6, actions=4)
+>>> round(phantom.truth.value, 4)
+0.6432
+>>> emmy.coordination(**phantom.sample(2_000, rng=0), rng=0).verdict
+'detected'
+"""
+
+from emmy.phantoms._coupling import Collider, CommonCause, Coupling, LaggedCoupling
+from emmy.phantoms._gauntlet import Gauntlet
+from emmy.phantoms._phantom import Phantom, Truth
+from emmy.phantoms._slopes import Contagion, Curvature
+from emmy.phantoms._synergy import SelfRepeating, Synergy
+from emmy.phantoms._team import Team
+
+__all__ = [
+    "Collider",
+    "CommonCause",
+    "Contagion",
+    "Coupling",
+    "Curvature",
+    "Gauntlet",
+    "LaggedCoupling",
+    "Phantom",
+    "SelfRepeating",
+    "Synergy",
+    "Team",
+    "Truth",
+]
