@@ -1,4 +1,4 @@
-"""What every study shares: its flags, seeds, tables, figures and claims.
+"""What every study shares: its flags, seeds, trials, tables, figures and claims.
 
 A study is a module whose docstring opens with its title, and which ends like this:
 
@@ -25,6 +25,9 @@ from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from scipy import stats
+
+import emmy
 
 Cell = TypeVar("Cell")
 Result = TypeVar("Result")
@@ -49,6 +52,64 @@ _STYLE = {
 _PANEL = (3.5, 3.0)  # inches: one column of a two-column page
 _UNWRAPPED = 1_000  # a console this wide never cuts or folds a table
 
+# How often one comparison may fail by sampling error alone. A run makes about a hundred.
+CHANCE = 1e-5
+BIAS_BITS = 0.0005  # the most bias that emmy claims for a reading in bits, at 10,000 rows
+
+
+def reach(values: Any) -> float:
+    """How far the mean of independent values may stray from its expectation, by Student's t."""
+    return float(stats.t.isf(CHANCE / 2, len(values) - 1) * stats.sem(values))
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Readings of independent samples that share one true value."""
+
+    truth: float
+    readings: Sequence[emmy.Reading]
+
+    COLUMNS = ("truth", "estimate", "bias", "floor", "resolution", "detected")
+
+    @classmethod
+    def of(cls, phantom: Any, n: int, count: int, rng: np.random.Generator, plain: bool = False) -> "Trials":
+        """The phantom's own metric on `count` samples of `n` rows. With `plain`, `given` is left out."""
+        readings = []
+        for _ in range(count):
+            sample = phantom.sample(n, rng=rng)
+            if plain:
+                sample.pop("given", None)
+            readings.append(getattr(emmy, phantom.metric)(**sample, rng=rng))
+        return cls(phantom.truth.plain if plain else phantom.truth.value, readings)
+
+    def each(self, name: str) -> Any:
+        """One field of every Reading, with NaN for None."""
+        return np.array([getattr(reading, name) for reading in self.readings], float)
+
+    @property
+    def estimate(self) -> float:
+        return float(self.each("value").mean())
+
+    @property
+    def detected(self) -> int:
+        return sum(reading.verdict == "detected" for reading in self.readings)
+
+    def row(self) -> list[Any]:
+        """The figures that `COLUMNS` names, as means over the trials."""
+        errors = [self.estimate - self.truth, self.each("floor").mean(), self.each("resolution").mean()]
+        return [self.truth, self.estimate, *errors, f"{self.detected / len(self.readings):.1%}"]
+
+
+def draw_trials(axes: Any, settings: Sequence[float], series: dict[str, Sequence[Trials]]) -> None:
+    """For each series, the truth as a line, and the mean reading with the middle 95% of single ones."""
+    for (label, found), colour, marker in zip(series.items(), COLOURS, "os^Dv", strict=False):
+        low, high = np.quantile([trials.each("value") for trials in found], [0.025, 0.975], axis=1)
+        axes.plot(settings, [trials.truth for trials in found], color=colour, linewidth=0.8)
+        axes.errorbar(settings, (low + high) / 2, (high - low) / 2, fmt="none", color=colour)
+        axes.plot(settings, [trials.estimate for trials in found], marker, color=colour, label=label)
+    axes.legend()
+    axes.set_title("Lines: truth. Marks: mean and middle 95% of trials")
+
 
 @dataclass
 class Study:
@@ -72,6 +133,10 @@ class Study:
         tasks = [delayed(work)(cell, self.rng()) for cell in cells]
         return list(Parallel(n_jobs=self.jobs)(tasks))
 
+    def trials(self, phantoms: Iterable[Any], n: int, count: int, *, plain: bool = False) -> list[Trials]:
+        """`Trials.of` each phantom."""
+        return self.map(lambda phantom, rng: Trials.of(phantom, n, count, rng, plain), phantoms)
+
     def table(self, title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Print a table. Text is printed as it is, floats with four decimals, and None as a dash."""
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -87,6 +152,35 @@ class Study:
         """Record and print a claim, with the figures that decide it."""
         self.claims.append((statement, bool(held)))
         print(f"{'held  ' if held else 'FAILED'}  {statement}: {figures}", flush=True)
+
+    def claim_truth(self, statement: str, *found: Trials, bias: float = 0.0) -> None:
+        """Each mean reading is its truth, to within `bias` and the sampling error. The worst is printed."""
+        gaps = np.array([abs(trials.estimate - trials.truth) for trials in found])
+        limits = np.array([bias + reach(trials.each("value")) for trials in found])
+        worst = int(np.argmax(gaps / limits))
+        figures = f"{found[worst].estimate:z.4f} for a true {found[worst].truth:z.4f} ± {limits[worst]:.4f}"
+        self.claim(statement, (gaps <= limits).all(), "at worst " * (len(found) > 1) + figures)
+
+    def claim_rare(self, statement: str, count: int, trials: int, rate: float = 0.05) -> None:
+        """Something happens in at most a share `rate` of trials, to within the sampling error."""
+        most = int(stats.binom.isf(CHANCE, trials, rate))
+        figures = f"{count:,} of {trials:,} trials; a rate of {rate:.0%} allows up to {most:,}"
+        self.claim(statement, count <= most, figures)
+
+    def claim_nothing(self, statement: str, found: Trials) -> None:
+        """Readings pass their floors, or are detected, no more often than `alpha` allows."""
+        values = found.each("value")
+        size = values if found.readings[0].unit == "bits" else abs(values)  # a slope's floor is two-sided
+        over = int((~(size <= found.each("floor"))).sum())
+        self.claim_rare(f"{statement} is over the floor only by chance", over, len(values))
+        self.claim_rare(f"{statement} is detected only by chance", found.detected, len(values))
+
+    def claim_detected(self, statement: str, *found: Trials) -> None:
+        """At least 95% of each set of trials is detected. For effects far above the floor."""
+        worst = min(found, key=lambda trials: trials.detected / len(trials.readings))
+        figures = f"{worst.detected:,} of {len(worst.readings):,} trials; 95% are needed"
+        held = worst.detected >= 0.95 * len(worst.readings)
+        self.claim(statement, held, "at worst " * (len(found) > 1) + figures)
 
     @contextmanager
     def figure(self, panels: int = 1, *, rows: int = 1, name: str | None = None) -> Iterator[list[Any]]:
