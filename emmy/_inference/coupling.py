@@ -6,7 +6,6 @@ form. That is the curve; inverting it on residuals gives what remains once the r
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,9 +13,10 @@ import numpy as np
 from emmy._base.types import Floats, Ints
 from emmy._inference.drift import Peak
 from emmy._inference.interval import table_coupling
-from emmy._inference.nuisance import OneHot, Regression
+from emmy._inference.nuisance import OneHot
 from emmy._inference.reading import Coupling
 from emmy._inference.scene import MOST_LABELS, Scene
+from emmy._inference.score_test import Fitted
 from emmy._inference.tails import critical, squared_interval
 from emmy._kernels.regression import NEGLIGIBLE
 from emmy._kernels.scores import match_strata, row_products
@@ -32,71 +32,70 @@ class Match:
     squared: float
     unit: float
     null_variance: float
+    miss: float
+    """What one more step at which the target did not copy would take off κ, as a share of it."""
     fits: bool = True
     """False where no one mapping, followed equally often throughout, describes the link."""
 
     @classmethod
     def of(cls, sums: Floats, labels: int) -> "Match | None":
         """From `match_stratum`'s sums, with the noise taken as even across rows and labels."""
-        explained, chance, variance, mapped, along, left, spare = sums.tolist()
+        explained, chance, variance, mapped, along, left, spare, widest = sums.tolist()
         if mapped <= NEGLIGIBLE:
             return None
-        squared, null_variance = (explained - chance) / mapped, variance / mapped**2
+        # A mapping fitted to noise sends labels to the same target by accident, which flattens the
+        # curve. So it is trusted over a one-to-one mapping only as far as the signal exceeds the noise.
+        trust = max(1 - chance / max(explained, 1e-12), 0.0) ** 4
+        reach = trust * mapped + (1 - trust) * max(widest, mapped)
+        squared, null_variance = (explained - chance) / reach, variance / reach**2
         beyond = squared - 4 * math.sqrt(null_variance)
         fits = beyond <= 0 or math.sqrt(beyond) - along / mapped < _MISFIT
-        return cls(squared, max(left, 0) / spare / max(labels - 1, 1) / mapped, null_variance, fits)
+        return cls(squared, max(left, 0) / spare / max(labels - 1, 1) / reach, null_variance, 1 / reach, fits)
 
     def scaled(self, factor: float) -> "Match":
-        return Match(
-            self.squared * factor**2, self.unit * factor**2, self.null_variance * factor**4, self.fits
+        squared = factor**2
+        return replace(
+            self,
+            squared=self.squared * squared,
+            unit=self.unit * squared,
+            null_variance=self.null_variance * squared**2,
         )
 
     def coupling(self, alpha: float) -> Coupling:
-        limits = squared_interval(self.squared, self.unit, self.null_variance, critical(alpha))
+        unit = self.unit + _UNSEEN * max(self.squared, 0) * self.miss**2
+        limits = squared_interval(self.squared, unit, self.null_variance, critical(alpha))
         # Adding `unit` makes the root's median, not the square's mean, the truth.
         value, low, high = (math.sqrt(min(max(v, 0), 1)) for v in (self.squared + self.unit, *limits))
         # However far below chance the estimate fell, no log rules out less than its own noise.
         least = min(math.pow(self.null_variance, 0.25), 1.0)
-        return Coupling(value, (min(low, value), max(high, value, least)))
+        return Coupling(value, (min(max(low * (1 - self.miss), 0.0), value), max(high, value, least)))
 
 
-def match(
-    scene: Scene,
-    fit: Regression,
-    on: Sequence[str],
-    residuals: tuple[Floats, Floats, Floats],
-    alpha: float,
-    peak: Peak | None,
-) -> Match | None:
-    """`residuals` are the source and the target sorted by stratum, and the target in time order."""
-    sorted_source, sorted_target, target = residuals
-    mappings, sums = match_strata(
-        sorted_source, sorted_target, scene.stratum_starts, scene.table.shape[0] > 1
-    )
+def match(scene: Scene, fitted: Fitted, alpha: float, peak: Peak | None) -> Match | None:
+    mappings, sums = _match_strata(scene, fitted)
     rough = Match.of(sums, scene.target.levels)
     if rough is None or sums[4] <= 0:
         return rough
 
     # Where the mapping differs between strata, only the mapped source's own residual is exact.
-    source = OneHot.of(scene.at(scene.source, scene.pair.lag), scene.source.levels)
-    mapped = _mapped(scene, source, mappings)
-    residual = fit.residual(mapped, on)
-    slope, variance = _slope(scene, residual, residual, target, alpha)
+    mapped = _mapped(scene, OneHot.of(scene.at(scene.source, scene.pair.lag), scene.source.levels), mappings)
+    residual = fitted.fit.residual(mapped, fitted.on)
+    slope, variance = _slope(scene, residual, residual, fitted.target_in_time, alpha)
     if peak and peak.of_source:
         contrast = peak.fit.residual(_mapped(scene, peak.contrast, mappings), peak.on)
         at_peak, wider = _slope(scene, contrast, peak.fit.residual(mapped, peak.on), peak.response, alpha)
         # The contrast is noisier, so it is used only where drift has plainly inflated the slope.
-        if slope - at_peak > critical(0.1) * math.sqrt(max(wider - variance, 0)):
+        if math.isfinite(wider) and slope - at_peak > critical(0.1) * math.sqrt(max(wider - variance, 0)):
             slope, variance = max(at_peak, 0.0), wider
     if not math.isfinite(variance):
         return None
     found = rough.scaled(slope / (sums[4] / sums[3]))
-    labels = scene.target.levels
-    unseen = _UNSEEN * max(found.squared, 0) * (labels / (labels - 1) / scene.n) ** 2
-    found = replace(
-        found, unit=variance + unseen, null_variance=max(found.null_variance, rough.null_variance)
-    )
+    found = replace(found, unit=variance, null_variance=max(found.null_variance, rough.null_variance))
     return _unpooled(scene, found) if max(scene.table.sources, scene.table.targets) > MOST_LABELS else found
+
+
+def _match_strata(scene: Scene, fitted: Fitted) -> tuple[Ints, Floats]:
+    return match_strata(fitted.source, fitted.target, scene.stratum_starts, scene.table.shape[0] > 1)
 
 
 def _mapped(scene: Scene, source: OneHot, mappings: Ints) -> OneHot:
@@ -122,10 +121,7 @@ def _slope(
 
 def _unpooled(scene: Scene, found: Match) -> Match:
     """Undo what pooling the rarest labels did, by the ratio that it makes with no rival allowed for."""
-    plain = Regression(scene.core, scene.n)
-    source, target = (scene.by_stratum(plain.residual(name, ["strata"])) for name in ("source", "target"))
-    sums = match_strata(source, target, scene.stratum_starts, scene.table.shape[0] > 1)[1]
-    pooled = Match.of(sums, scene.target.levels)
+    pooled = Match.of(_match_strata(scene, Fitted.of(scene, {}, {}))[1], scene.target.levels)
     if pooled is None or pooled.squared <= 3 * math.sqrt(pooled.null_variance):
         return found
     return replace(found.scaled(table_coupling(scene.table) / math.sqrt(pooled.squared)), fits=True)

@@ -22,15 +22,14 @@ from emmy._kernels.scores import agreement
 SAYS = "drift: it does not peak at this lag, as when both agents follow something hidden and slow"
 
 _SIGN = 1.645  # a normal score that counts as a sign of drift: one-sided, at 5%
-_SIGN_BOTH_WAYS = 1.0  # the same where each of two scores must pass: 2.5% for both
+_SIGN_BOTH_WAYS = 1.28  # the same, at 10%, where each of two scores must pass
 _ONE_WAY = 2.0  # a gap between those two scores that drift, which is the same both ways, rarely gives
 # In short episodes a real link makes the steps around it look predictive too, by a fraction of its own
 # strength (Nickell's bias). Drift that explains a link makes them do about as well as the lag itself.
 _OLDER_RIVALS, _LATER_RIVALS = 1.2, 0.6
 _AHEAD = 5  # the source's later steps that are pooled, to show a drift too faint for one step
-_SAME_STEP = 1.5  # a next step that leads the lag by this ratio is a link of its own, not drift
-_DECAY = 1.25  # the most that drift is taken to fade in one step, once the target's past is known
-_MARGIN = 1.15  # what drift with an autocorrelation of 0.91 fades by over the next two steps, on average
+_FASTEST = 2.5  # the most that drift is taken to fade in one step, once the target's past is known
+_MARGIN = 1.22  # what drift with an autocorrelation of 0.88 fades by over the next two steps, on average
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,8 @@ def later_steps(scene: Scene) -> dict[str, Term]:
     for name, agent in (("source", scene.source), ("target", scene.target))[: 1 if scene.pair.lag else 2]:
         codes, parts = scene.at(agent, scene.pair.lag), []
         for step in range(1, _AHEAD + 1):
-            codes = _either(scene.at(agent, scene.pair.lag - step), codes)
+            # The target's own step is passed over: the agents may well coordinate there.
+            codes = _either(scene.at(agent, -step), codes)
             parts.append((codes, 1.0))
         terms[f"{name}'s later steps"] = OneHot(parts, scene.nuisance_levels(agent) - 1)
     return terms
@@ -71,8 +71,8 @@ def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term]) -> P
     target = joint.residual("target", on)
     lagged, next_ = (joint.products(OneHot([(codes, 1.0)], width), target) for codes in (now, newer))
     ratio = max(float((lagged * next_).sum()) / max(float((lagged**2).sum()), 1e-12), 1.0)
-    if ratio > _SAME_STEP:
-        contrast = [(now, 1.0), (_either(scene.at(scene.source, scene.pair.lag + 1), now), -_DECAY)]
+    if ratio > _FASTEST:  # the next step has a link of its own, and says nothing about drift
+        contrast = [(now, 1.0), (_either(scene.at(scene.source, scene.pair.lag + 1), now), -_FASTEST)]
     else:
         contrast = [(now, 1.0), (newer, -1 / (2 * ratio)), (earlier, -ratio / 2)]
     peak = Peak(OneHot(contrast, width), joint, on, target)

@@ -48,6 +48,7 @@ def information_interval(
     ):
         if len(table.by_z.count) * table.sources * table.targets <= _SIMULATED_CELLS:
             bias, variance = _simulate(table, rng)
+            bias = max(bias, chance.mean * (1 - min(share, 1.0)))
             null_variance = max(null_variance, variance - 4 * unit * max(value - bias, 0))
         else:
             doubt = max(chance.mean, 0) + lonely / _LONELY
@@ -82,8 +83,11 @@ def _simulate(table: Table, rng: np.random.Generator) -> tuple[float, float]:
     counts = np.zeros((len(table.by_z.count), table.sources, table.targets))
     counts[table.z, table.x, table.y] = table.count
     by_x, by_y = counts.sum(axis=2, keepdims=True), counts.sum(axis=1, keepdims=True)
-    usual = by_y / by_y.sum(axis=2, keepdims=True)
-    mapped = np.eye(table.targets)[(counts - by_x * usual).argmax(axis=2)]
+    mapped = np.eye(table.targets)[(counts - by_x * by_y / by_y.sum(axis=2, keepdims=True)).argmax(axis=2)]
+    # A thin stratum has not shown its rarer labels, whose cells carry the bias; the other strata have.
+    sizes = by_x.sum(axis=1, keepdims=True)
+    by_x = sizes * (by_x + table.sources * by_x.sum(axis=0) / table.rows) / (sizes + table.sources)
+    usual = (by_y + table.targets * by_y.sum(axis=0) / table.rows) / (sizes + table.targets)
     coupling = table_coupling(table)
     joint = by_x * (coupling * mapped + (1 - coupling) * usual) / table.rows
     apart = joint.sum(axis=2, keepdims=True) * joint.sum(axis=1, keepdims=True)

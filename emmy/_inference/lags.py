@@ -15,21 +15,26 @@ _LONGEST_BEAT = 12  # a slower one, hidden under stickiness, is left to the drif
 LONGEST_MEMORY = 16
 _CLEAR = 4.5  # standard errors: chance rarely gives this, even at the best of all the lags
 _BEAT = 3.0  # the same for both agents at once; a period found by chance costs only a little power
+_LASTING = 0.7  # the share of its first peak that a rhythm keeps at its later ones
 _MOST_REMEMBERED = 3
+_ROWS_PER_VARIABLE, _MOST_VARIABLES = 200, 28
 
 
 def periods(scene: Scene) -> list[int]:
     """The source's period and the target's, without one that the other already covers."""
     age = scene.pair.timeline.age[:_SCANNED_ROWS]
-    longest = min(LONGEST_PERIOD, int(age.max()))
-    if longest < 3:
+    oldest = int(age.max())
+    if oldest < 3:
         return []
-    scans = [
-        repeat_rates(agent.values[:_SCANNED_ROWS], age, longest) for agent in (scene.source, scene.target)
-    ]
-    half = min(LONGEST_PERIOD, (int(age.max()) + 1) // 2)
-    found = {_rebound(rates[1 : half + 1], rows[1 : half + 1]) for rates, rows in scans} - {0}
-    found = found or {_shared_beat(scans, half)} - {0}
+    lags, longest = min(LONGEST_PERIOD + 1, oldest), min(LONGEST_PERIOD, (oldest + 1) // 2)
+    agents = [_Repeats(agent.values[:_SCANNED_ROWS], age, lags) for agent in (scene.source, scene.target)]
+    found = {period for agent in agents if (period := agent.rebound(longest)) and agent.lasts(period)}
+    if not found and lags > 4:
+        candidates = np.arange(2, min(longest, _LONGEST_BEAT) + 1)
+        beats = np.array([agent.beats(candidates) for agent in agents])
+        best = int(beats.sum(axis=0).argmax())
+        if beats[:, best].sum() > _BEAT * math.sqrt(2) and agents[beats[:, best].argmax()].lasts(best + 2):
+            found = {best + 2}
     return sorted(p for p in found if not any(q > p and q % p == 0 for q in found))
 
 
@@ -38,43 +43,48 @@ def stickiness(rates: Floats) -> float:
     return min(max(float(rates[1] - rates[2]) / max(1 - float(rates[1]), 1e-9), 0.0), 0.98)
 
 
-def _shared_beat(scans: list[tuple[Floats, Floats]], longest: int) -> int:
-    """The period at which what is new in both agents' steps recurs, or 0. Stickiness does not hide this."""
-    lags = np.arange(2, len(scans[0][0]) - 1)
-    candidates = np.arange(2, min(longest, _LONGEST_BEAT) + 1)
-    if len(lags) < 3:
-        return 0
-    waves = np.cos(2 * np.pi / candidates[:, None] * lags)
-    scores = np.zeros(len(candidates))
-    for rates, rows in scans:
-        # The autocovariance of step[t] − keep · step[t − 1], up to a constant that centring removes.
-        keep, weights = stickiness(rates), np.maximum(rows[3:], 1)
+class _Repeats:
+    """How often an agent repeats what it did some steps before."""
+
+    def __init__(self, codes: Ints, age: Ints, lags: int) -> None:
+        self.rates, rows = repeat_rates(codes, age, lags)
+        self.rows = np.maximum(rows, 1)
+        # From lag 2 on, the autocorrelation of step[t] − keep · step[t − 1], up to a constant.
+        keep, rates = stickiness(self.rates), self.rates
         fresh = (1 + keep**2) * rates[2:-1] - keep * (rates[1:-2] + rates[3:])
-        scale = max(1 + keep**2 - 2 * keep * rates[1] - float(fresh.mean()), 1e-3)
-        centred = waves - (waves @ weights / weights.sum())[:, None]
-        scores += (centred * weights) @ fresh / (scale * np.sqrt(centred**2 @ weights + 1e-9))
-    return int(candidates[scores.argmax()]) if scores.max() > _BEAT * math.sqrt(len(scans)) else 0
+        self.weights = self.rows[3:]
+        mean = float(fresh @ self.weights / self.weights.sum())
+        self.fresh = (fresh - mean) / max(1 + keep**2 - 2 * keep * rates[1] - mean, 1e-3)
 
+    def rebound(self, longest: int) -> int:
+        """The first lag at which the rate climbs back as high as it ever does; or 0."""
+        rates, rows = self.rates[1 : longest + 1], self.rows[1 : longest + 1]
+        usual = float(rates.mean())
+        # Bartlett's formula: memory at the shorter lags makes the rates at the longer ones noisier.
+        memory = ((rates - usual) / max(1 - usual, 1e-3)) ** 2
+        noise = max(usual * (1 - usual), 1e-3) * (1 + 2 * np.minimum(np.cumsum(memory) - memory, 2))
+        error = np.sqrt(2 * noise / rows)
+        rebounds = rates - np.minimum.accumulate(rates) > _CLEAR * error
+        if not rebounds.any():
+            return 0
+        best = int(np.argmax(np.where(rebounds, rates - error, -1)))
+        peaks = rebounds & (rates >= np.append(rates[1:], 0)) & (rates >= rates[best] - 2 * error[best])
+        return (int(peaks.argmax()) if peaks.any() else best) + 1
 
-def _rebound(rates: Floats, rows: Floats) -> int:
-    """The lag at which an agent's rate of repeating itself rebounds, and again at twice that; or 0."""
-    longest, rows = len(rates), np.maximum(rows, 1)
-    dip = np.minimum.accumulate(rates)
-    noise = max(float(rates.mean() * (1 - rates.mean())), 1e-3)
-    # Bartlett's formula: memory at the shorter lags makes the rates at the longer ones noisier.
-    memory = ((rates - np.median(rates)) / max(1 - float(np.median(rates)), 1e-3)) ** 2
-    error = np.sqrt(2 * noise / rows * (1 + 2 * np.minimum(np.cumsum(memory) - memory, 2)))
-    rebounds = rates - dip > _CLEAR * error
-    if not rebounds.any():
-        return 0
-    peaks = rebounds & (rates >= np.append(rates[1:], 0))
-    best = int(np.argmax(np.where(rebounds, rates - error, -1)))
-    period = int(np.argmax(peaks & (rates >= rates[best] - 2 * error[best]))) + 1
-    if period == 1:
-        return best + 1
-    if 2 * period <= longest and rates[2 * period - 1] - dip[period - 1] < (rates - dip)[period - 1] / 2:
-        return 0  # an echo that dies away is memory, not rhythm
-    return period
+    def beats(self, periods: Ints) -> Floats:
+        """For each period, a normal score for a wave in what is new at each step. Stickiness hides none."""
+        waves = np.cos(2 * np.pi / periods[:, None] * np.arange(2, len(self.fresh) + 2))
+        waves -= (waves @ self.weights / self.weights.sum())[:, None]
+        return np.asarray((waves * self.weights) @ self.fresh / np.sqrt(waves**2 @ self.weights + 1e-9))
+
+    def lasts(self, period: int) -> bool:
+        """False for an echo that plainly dies away over the period's multiples: that is memory."""
+        teeth, weights = self.fresh[period - 2 :: period], self.weights[period - 2 :: period]
+        if len(teeth) < 2:
+            return True
+        later = float(teeth[1:] @ weights[1:] / weights[1:].sum())
+        error = math.sqrt(1 / weights[0] + 1 / weights[1:].sum())
+        return bool(later > _LASTING * teeth[0] or teeth[0] - later < 2.5 * error)
 
 
 def remembered_lags(scene: Scene, beyond: int) -> list[int]:
@@ -94,7 +104,12 @@ def remembered_lags(scene: Scene, beyond: int) -> list[int]:
         scores = np.max([_evidence(now, then, age, lags) for now, then in pairs], axis=0)
     # What every lag shows alike is a bias or a drift, which the running means allow for.
     clear = scores > _CLEAR + (max(float(np.median(scores)), 0) if len(lags) > 2 else 0)
-    return sorted(int(lags[i]) for i in np.argsort(-scores)[:_MOST_REMEMBERED] if clear[i])
+    chosen = {int(lags[i]) for i in np.argsort(-scores)[:_MOST_REMEMBERED] if clear[i]}
+    # A log with rows to spare, and episodes long enough, can afford every step that bears on them.
+    spare = (
+        min(scene.n // _ROWS_PER_VARIABLE, _MOST_VARIABLES) // max(target.levels - 1, 1) // (1 if lag else 2)
+    )
+    return sorted(chosen | set(lags[(scores > _CLEAR) & (lags <= age.max() // 4)][:spare].tolist()))
 
 
 def _head(scene: Scene, agent: Codes) -> Codes:
@@ -103,5 +118,4 @@ def _head(scene: Scene, agent: Codes) -> Codes:
 
 
 def _evidence(now: Codes, then: Codes, age: Ints, lags: Ints) -> Floats:
-    scores = lag_evidence(now.values, then.values, age, np.maximum(lags, 0), (1, now.levels, then.levels))
-    return np.where(lags >= 0, scores, -math.inf)
+    return lag_evidence(now.values, then.values, age, lags, now.levels, then.levels)

@@ -11,11 +11,15 @@ from emmy._inference import drift
 from emmy._inference.chance import against_chance
 from emmy._inference.coupling import Match, match
 from emmy._inference.interval import ROUGH, information_interval, rows_per_cell
-from emmy._inference.nuisance import Regression, Term
+from emmy._inference.nuisance import Term
 from emmy._inference.reading import Rival
 from emmy._inference.rivals import RIVALS
-from emmy._inference.scene import Scene
-from emmy._inference.score_test import Score, score_test
+from emmy._inference.scene import MOST_LABELS, Scene
+from emmy._inference.score_test import Fitted, Score, score_test
+from emmy._inference.tails import chi2_p
+
+_OVERRULING = 20  # how many times under alpha the joint p-value must be to overrule one rival alone
+_CONFOUNDED = 0.02  # the p-value at which a rival counts as bearing on the source
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,6 @@ def measure_plainly(scene: Scene, alpha: float, rng: np.random.Generator) -> Evi
     blocks = scene.interval_blocks
     rough = "rough " if rows_per_cell(table) < ROUGH else ""
     unit = "episodes" if blocks.whole else "stretches of rows"
-    counts, sizes = table.by_x.count.astype(float), table.by_z.count[table.by_x.stratum]
     return Evidence(
         metric,
         scene.n,
@@ -73,7 +76,7 @@ def measure_plainly(scene: Scene, alpha: float, rng: np.random.Generator) -> Evi
         None if obstacle else information_interval(table, value, chance, blocks, alpha, rng),
         chance.floor,
         (Rival("chance", value, chance.p_value),),
-        source_squares=(float((counts * (1 - counts / sizes)).sum()),),
+        source_squares=(scene.source_squares,),
         labels=(table.sources, table.targets),
         rows_per_cell=rows_per_cell(table),
         obstacle=obstacle,
@@ -106,40 +109,67 @@ def _settled(scene: Scene) -> Scene:
 def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
     alone = {rival.name: terms for rival in RIVALS if (terms := rival.terms(scene))}
     every: dict[str, Term] = {name: term for terms in alone.values() for name, term in terms.items()}
-    lagged = scene.has_time and scene.pair.lag > 0
+    lagged = scene.pair.lag > 0
+    models = alone if len(alone) == 1 else alone | {"together": every}
     scores: dict[str, Score] = {}
-    signs = (0.0, 0.0)
-    models = alone | {"together": every} if len(alone) != 1 else alone
+    signs, confounded = (0.0, 0.0), False
     for count, (name, terms) in enumerate(models.items(), 1):
         watching = count == len(models) if lagged else name == "habit"
-        watched = drift.later_steps(scene) if watching else {}
-        fit, on = Regression(scene.core | terms | watched, scene.n), ["strata", *terms]
-        in_time = fit.residual("target", on)
-        source, target = scene.by_stratum(fit.residual("source", on)), scene.by_stratum(in_time)
-        scores[name] = joint = score_test(scene, fit, on, source, target)
-        if name == "habit" and not lagged:
-            signs = drift.same_step_signs(fit, on)
-    scores.pop("together", None)
-    peak = drift.lagged_peak(scene, fit, every) if lagged else drift.same_step_peak(scene, every, signs)
+        fitted = None  # frees the last model's memory before the next is built
+        fitted = Fitted.of(scene, terms, drift.later_steps(scene) if watching else {})
+        scores[name] = joint = score_test(scene, fitted.fit, fitted.on, fitted.source, fitted.target)
+        if name != "together":
+            confounded = confounded or _predicts_source(scene, fitted, joint)
+        if watching and not lagged:
+            signs = drift.same_step_signs(fitted.fit, fitted.on)
+    assert fitted is not None
+    peak = (
+        drift.lagged_peak(scene, fitted.fit, every) if lagged else drift.same_step_peak(scene, every, signs)
+    )
+
+    # Alone, a rival can hide a link that another rival cancels. Habit keeps its veto, as it is the one
+    # model that levels for short episodes do not bias; the rest lose theirs to far stronger joint evidence.
+    scores = {
+        name: score
+        if name == "habit"
+        else replace(score, p_value=min(score.p_value, _OVERRULING * joint.p_value))
+        for name, score in scores.items()
+        if name in alone
+    }
+    method = "; rivals by a score test with a fitted sign-flip tail" * bool(scores)
     if scene.has_time:
         scores["drift"] = peak.score if peak and peak.score else joint
+        method += "; peak test for drift" if peak and peak.score else "; no sign that drift explains it"
     if len(alone) > 1:
         scores["together"] = joint
-
-    # Second-order information is turned into bits at the rate that the plain table shows.
-    table = scene.table
-    pearson = float((table.count**2 / table.expected).sum()) - table.rows
-    rate = (2 * table.nats / pearson if pearson > 1e-6 else 1.0) / math.log(2)
-    method = "; rivals by a score test with a fitted sign-flip tail" * bool(scores)
-    method += (
-        "; peak test for drift"
-        if peak and peak.score
-        else "; no sign that drift explains it" * scene.has_time
-    )
+    if alone and not confounded:  # then no rival can inflate the coupling, and fitting them adds only error
+        fitted, peak = Fitted.of(scene, {}, {}), None
+    rate = bits_per_nat(scene)
     return replace(
         plain,
         method=plain.method + method,
         rivals=plain.rivals + tuple(Rival(name, s.nats * rate, s.p_value) for name, s in scores.items()),
         source_squares=plain.source_squares + tuple(s.source_squares for s in scores.values()),
-        match=match(scene, fit, on, (source, target, in_time), plain.alpha, peak),
+        match=match(scene, fitted, plain.alpha, peak),
     )
+
+
+def bits_per_nat(scene: Scene) -> float:
+    """What turns second-order information into bits, at the rate that the plain table shows."""
+    table = scene.table
+    pearson = float((table.count**2 / table.expected).sum()) - table.rows
+    return (2 * table.nats / pearson if pearson > 1e-6 else 1.0) / math.log(2)
+
+
+def _predicts_source(scene: Scene, fitted: Fitted, score: Score) -> bool:
+    """Whether a rival explains more of the source than its number of parameters would by chance."""
+    counts = np.bincount(scene.table.x, scene.table.count)
+    shares = np.sort(counts)[::-1] / scene.n
+    if len(shares) > MOST_LABELS:
+        return True
+    # With uneven shares, the labels' squares are worth fewer dimensions than there are labels.
+    second, third = float((shares**2).sum()), float((shares**3).sum())
+    dimensions = (1 - second) ** 2 / max(second - 2 * third + second**2, 1e-12)
+    explained = 1 - score.source_squares / max(scene.source_squares, 1e-9)
+    spent = fitted.fit.spent(fitted.on) - scene.stratum.levels + 1
+    return chi2_p(explained * (scene.n - scene.stratum.levels) * dimensions, spent * dimensions) < _CONFOUNDED

@@ -59,6 +59,15 @@ class Factor:
     in_episode: bool = False
     """Whether each level lies inside one episode."""
 
+    @classmethod
+    def of_rounds(cls, clock: Ints) -> "Factor":
+        if clock.max() > 4 * len(clock):
+            clock = np.unique(clock, return_inverse=True)[1]
+        # A round that one episode alone reaches cannot be compared with anything: these share a level.
+        shared = np.bincount(clock) > 1
+        number = np.where(shared, np.cumsum(shared) - 1, shared.sum()).astype(np.int32)[clock]
+        return cls(Codes(number, int(number.max()) + 1), rising=True)
+
     @cached_property
     def _layout(self) -> tuple[Ints, bool, Floats]:
         values = self.codes.values
@@ -78,6 +87,18 @@ def levels_of(codes: Codes) -> Term:
     if codes.levels <= FEW_LEVELS:
         return OneHot.of(codes.values.astype(np.int8), codes.levels)
     return Factor(codes)
+
+
+def sweep(design: Floats, factors: Sequence[Factor]) -> None:
+    """Take each factor's means out in turn, until the others have nothing more to remove."""
+    if not factors:
+        design -= design.mean(axis=1, keepdims=True)
+    settled = 0
+    for turn in range(_MOST_SWEEPS * len(factors)):
+        removed = factors[turn % len(factors)].remove(design)
+        settled = settled + 1 if removed < _SETTLED else 1
+        if settled == len(factors):
+            return
 
 
 class Regression:
@@ -104,22 +125,10 @@ class Regression:
             start += term.width
             term.fill(part)
             if self.rows > 100_000:  # while it is still in the cache
-                self._sweep(part)
+                sweep(part, self.factors)
         if self.rows <= 100_000:
-            self._sweep(design)
+            sweep(design, self.factors)
         return design
-
-    def _sweep(self, design: Floats) -> None:
-        """Take each factor's means out in turn, until the others have nothing more to remove."""
-        if not self.factors:
-            design -= design.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
-            return
-        count, settled = len(self.factors), 0
-        for turn in range(_MOST_SWEEPS * count):
-            removed = self.factors[turn % count].remove(design)
-            settled = settled + 1 if removed < _SETTLED else 1
-            if settled == count:
-                return
 
     def _index(self, names: Iterable[str]) -> Ints:
         return np.array([i for name in names for i in self._spans.get(name, ())], np.int64)

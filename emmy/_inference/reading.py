@@ -1,9 +1,8 @@
 """A measurement with everything needed to defend it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from emmy._base.files import plain
 from emmy._base.types import Verdict
 
 
@@ -54,7 +53,13 @@ class Reading:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, in the types of strict JSON."""
-        return dict(plain(asdict(self)))
+        coupling = self.coupling and {"value": self.coupling.value, "interval": list(self.coupling.interval)}
+        rivals = [vars(rival).copy() for rival in self.rivals]
+        return vars(self) | {
+            "interval": self.interval and list(self.interval),
+            "rivals": rivals,
+            "coupling": coupling,
+        }
 
     def to_frame(self) -> Any:
         """A polars data frame of one row."""

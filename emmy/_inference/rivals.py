@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emmy._estimators.columns import Codes, compact
+from emmy._estimators.columns import compact
 from emmy._inference.lags import periods, remembered_lags
 from emmy._inference.nuisance import FEW_LEVELS, Factor, Term
 from emmy._inference.scene import Scene, ranked
@@ -53,21 +53,13 @@ def _episode(scene: Scene) -> dict[str, Term]:
 
 
 def _clock(scene: Scene) -> dict[str, Term]:
-    if not scene.has_episodes:
-        return {}
-    clock = scene.pair.timeline.clock[scene.rows]
-    if clock.max() > 4 * scene.n:
-        clock = np.unique(clock, return_inverse=True)[1]
-    # A round that one episode alone reaches cannot be compared with anything: these share a level.
-    shared = np.bincount(clock) > 1
-    number = np.where(shared, np.cumsum(shared) - 1, shared.sum()).astype(np.int32)[clock]
-    return {"clock": Factor(Codes(number, int(number.max()) + 1), rising=True)}
+    return {"clock": Factor.of_rounds(scene.pair.timeline.clock[scene.rows])} if scene.has_episodes else {}
 
 
 def _rhythm(scene: Scene) -> dict[str, Term]:
     terms: dict[str, Term] = {}
     for period in periods(scene) if scene.has_time else ():
-        keys = scene.episode.values.astype(np.int64) * period + scene.age % period
+        keys = scene.episode.values.astype(np.int64) * period + scene.pair.timeline.clock[scene.rows] % period
         terms[f"period {period}"] = Factor(compact(keys, scene.episode.levels * period)[0], in_episode=True)
     return terms
 

@@ -124,6 +124,12 @@ class Scene:
         return (sources > 1) & (targets > 1)
 
     @cached_property
+    def source_squares(self) -> float:
+        """How much the source varies in those strata: the sum of squares of its centred one-hot."""
+        counts, strata = self.table.by_x.count, self.table.by_x.stratum
+        return float((counts * (1 - counts / self.table.by_z.count[strata]))[self.live[strata]].sum())
+
+    @cached_property
     def block_by_stratum(self) -> Ints:
         return self.test_blocks.of_rows()[self._by_stratum[0]]
 

@@ -7,13 +7,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from emmy._base.types import Floats
-from emmy._inference.nuisance import Regression
+from emmy._inference.nuisance import Regression, Term
 from emmy._inference.scene import Scene
 from emmy._inference.tails import chi2_p, skewed_p
 from emmy._kernels.scores import block_overlaps
 
 POOLED_SHARE = 0.8
 """The share of alpha spent on a link that is the same in every stratum; the rest finds those that differ."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A regression, and what it leaves of the source and the target, sorted by stratum."""
+
+    fit: Regression
+    on: list[str]
+    source: Floats
+    target: Floats
+    target_in_time: Floats
+
+    @classmethod
+    def of(cls, scene: Scene, terms: dict[str, Term], watched: dict[str, Term]) -> "Fitted":
+        """`watched` variables enter the regression's moments, but are not allowed for."""
+        fit, on = Regression(scene.core | terms | watched, scene.n), ["strata", *terms]
+        target = fit.residual("target", on)
+        return cls(fit, on, scene.by_stratum(fit.residual("source", on)), scene.by_stratum(target), target)
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ SAYS = {rival.name: rival.says for rival in RIVALS} | {
 }
 
 
-def judge(evidence: Evidence, p_adjusted: float | None = None) -> Reading:
-    """`p_adjusted` is the p-value corrected for the other tests that were run beside this one."""
+def judge(evidence: Evidence, p_adjusted: float | None = None, tests: int = 1) -> Reading:
+    """`p_adjusted` is the p-value corrected for the `tests` that were run, this one among them."""
     p_value, alpha = evidence.p_value, evidence.alpha
     decisive = p_value if p_adjusted is None else p_adjusted
     coupling = evidence.match.coupling(alpha) if evidence.match else None
@@ -35,7 +35,7 @@ def judge(evidence: Evidence, p_adjusted: float | None = None) -> Reading:
         verdict, reason = "detected", _ruled_out(evidence)
     else:
         coupling = coupling and Coupling(coupling.value, (0.0, coupling.interval[1]))
-        verdict, reason = _undetected(evidence, coupling)
+        verdict, reason = _undetected(evidence, coupling, tests)
     if not evidence.obstacle and evidence.rows_per_cell < ROUGH:
         reason += f"; the interval is rough, with {evidence.rows_per_cell:.2g} rows per cell of the table"
     interval = evidence.interval
@@ -57,16 +57,22 @@ def judge(evidence: Evidence, p_adjusted: float | None = None) -> Reading:
     )
 
 
-def shortfall(evidence: Evidence) -> float:
+def shortfall(evidence: Evidence, tests: int) -> float:
     """How many times its rows a log like this needs before it can show or rule out a strong link."""
     squares = min(evidence.source_squares, default=0.0)
     if evidence.obstacle or not evidence.match or squares <= _DEAD * evidence.source_squares[0]:
         return math.inf
     sources, targets = evidence.labels
     freedom = (sources - 1) * (targets - 1)
-    threshold = special.chdtri(freedom, evidence.alpha * POOLED_SHARE)
+    threshold = special.chdtri(freedom, evidence.alpha * POOLED_SHARE / tests)
     # The noncentrality that gives the power, against that of a strong link under the most noise.
     return float(special.chndtrinc(threshold, freedom, 1 - _POWER)) / (STRONG**2 * squares * targets)
+
+
+def rows_needed(evidence: Evidence, tests: int) -> int | None:
+    """Roughly, for a verdict; None where more rows like these would not help."""
+    more = shortfall(evidence, tests)
+    return int(float(f"{evidence.n * max(more, 2):.1e}")) if math.isfinite(more) else None
 
 
 def _ruled_out(evidence: Evidence) -> str:
@@ -77,7 +83,7 @@ def _ruled_out(evidence: Evidence) -> str:
     return reason
 
 
-def _undetected(evidence: Evidence, coupling: Coupling | None) -> tuple[Verdict, str]:
+def _undetected(evidence: Evidence, coupling: Coupling | None, tests: int) -> tuple[Verdict, str]:
     standing = [rival.name for rival in evidence.rivals if rival.p_value > evidence.alpha]
     full = evidence.source_squares[0]
     dead = [
@@ -91,7 +97,7 @@ def _undetected(evidence: Evidence, coupling: Coupling | None) -> tuple[Verdict,
         why = "It is no more than chance gives"
     else:
         why = f"It is explained by {SAYS[standing[0]]}"
-    more = shortfall(evidence)
+    more = shortfall(evidence, tests)
     if dead:
         note = " (a purely periodic source cannot be told from the clock)" * (dead[0] == "clock")
         return (
@@ -103,8 +109,5 @@ def _undetected(evidence: Evidence, coupling: Coupling | None) -> tuple[Verdict,
     high = math.ceil(coupling.interval[1] * 100) / 100
     if more <= 1 and coupling.interval[1] < STRONG:
         return "not detected", f"{why}; the coupling is below {high:.2f}"
-    rows = float(f"{evidence.n * max(more, 2):.1e}")
-    return (
-        "cannot tell",
-        f"{why}, but too few rows rule out a coupling of {STRONG}; about {rows:,.0f} would be needed",
-    )
+    needed = f"; about {rows:,} would be needed" if (rows := rows_needed(evidence, tests)) else ""
+    return "cannot tell", f"{why}, but there are too few rows to rule out a coupling of {STRONG}{needed}"

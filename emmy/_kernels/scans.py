@@ -46,43 +46,65 @@ def lagged_counts(now: Ints, then: Ints, age: Ints, lag: int, cells: int, levels
 
 
 @kernel
-def dependence(table: Ints, strata: int) -> tuple[float, int]:
-    """Pearson's χ² and its degrees of freedom, for `strata` tables stacked one above the other."""
-    height = len(table) // strata
-    statistic, freedom = 0.0, 0
-    by_row, by_column = np.empty(height), np.empty(table.shape[1])
-    for z in range(strata):
-        part = table[z * height : (z + 1) * height]
-        by_row[:] = 0
-        by_column[:] = 0
-        total, rows, columns = 0.0, 0, 0
-        for i in range(height):
-            for j in range(len(by_column)):
-                by_row[i] += part[i, j]
-                by_column[j] += part[i, j]
-            total += by_row[i]
-            rows += by_row[i] > 0
+def _expected(table: Ints) -> tuple[Floats, int]:
+    """The counts that the table's margins give with no link, and the degrees of freedom."""
+    by_row, by_column = np.zeros(table.shape[0]), np.zeros(table.shape[1])
+    total, rows, columns = 0.0, 0, 0
+    for i in range(len(by_row)):
         for j in range(len(by_column)):
-            columns += by_column[j] > 0
-            for i in range(height):
-                expected = by_row[i] * by_column[j] / max(total, 1)
-                if expected > 0:
-                    statistic += (part[i, j] - expected) ** 2 / expected
-        freedom += max(rows - 1, 0) * max(columns - 1, 0)
-    return statistic, freedom
+            by_row[i] += table[i, j]
+            by_column[j] += table[i, j]
+        total += by_row[i]
+        rows += by_row[i] > 0
+    expected = np.empty(table.shape)
+    for j in range(len(by_column)):
+        columns += by_column[j] > 0
+        for i in range(len(by_row)):
+            expected[i, j] = by_row[i] * by_column[j] / max(total, 1)
+    return expected, max(rows - 1, 0) * max(columns - 1, 0)
 
 
 @kernel
-def lag_evidence(now: Ints, then: Ints, age: Ints, lags: Ints, shape: tuple[int, int, int]) -> Floats:
-    """For each lag, a normal score for "then[t - lag] tells about now[t]", within strata.
+def _pearson(table: Ints, expected: Floats) -> float:
+    statistic = 0.0
+    for i in range(table.shape[0]):
+        for j in range(table.shape[1]):
+            if expected[i, j] > 0:
+                statistic += (table[i, j] - expected[i, j]) ** 2 / expected[i, j]
+    return statistic
 
-    `now` is stratum × its own levels + its own code, and `shape` is (strata, its levels, then's levels).
+
+@kernel
+def unevenness(table: Ints, strata: int) -> tuple[float, int]:
+    """χ² and its freedom for a link that differs between strata, whose tables lie one above the other.
+
+    A strong even link, or a shared bias, leaves some unevenness; so a quarter of the pooled χ² is taken off.
     """
-    strata, own, levels = shape
+    height = len(table) // strata
+    counts, chance = np.zeros((height, table.shape[1]), np.int64), np.zeros((height, table.shape[1]))
+    statistic, freedom = 0.0, 0
+    for z in range(strata):
+        part = table[z * height : (z + 1) * height]
+        expected, own = _expected(part)
+        statistic, freedom = statistic + _pearson(part, expected), freedom + own
+        for i in range(height):
+            for j in range(table.shape[1]):
+                counts[i, j] += part[i, j]
+                chance[i, j] += expected[i, j]
+    return statistic - 1.25 * _pearson(counts, chance), freedom - _expected(counts)[1]
+
+
+@kernel
+def lag_evidence(now: Ints, then: Ints, age: Ints, lags: Ints, now_levels: int, then_levels: int) -> Floats:
+    """For each lag, a normal score for "then[t - lag] tells about now[t]"; 0 for a negative lag."""
     scores = np.zeros(len(lags))
     for i in range(len(lags)):
-        statistic, freedom = dependence(lagged_counts(now, then, age, lags[i], strata * own, levels), strata)
-        if freedom:  # Wilson and Hilferty's cube root
-            spread = 2 / (9 * freedom)
-            scores[i] = ((statistic / freedom) ** (1 / 3) - 1 + spread) / math.sqrt(spread)
+        if lags[i] >= 0:
+            table = lagged_counts(now, then, age, lags[i], now_levels, then_levels)
+            expected, freedom = _expected(table)
+            if freedom:  # Wilson and Hilferty's cube root
+                spread = 2 / (9 * freedom)
+                scores[i] = ((_pearson(table, expected) / freedom) ** (1 / 3) - 1 + spread) / math.sqrt(
+                    spread
+                )
     return scores

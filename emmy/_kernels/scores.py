@@ -117,7 +117,8 @@ def match_stratum(xx: Floats, yy: Floats, yx: Floats, freedom: float, mapping: I
 
     [0] the target's squares that the source explains, [1] what chance alone would, [2] the variance
     of that, [3] the mapped source's squares, [4] its product with the target, [5] the squares left,
-    and [6] their degrees of freedom. A stratum with no freedom left adds nothing.
+    [6] their degrees of freedom, and [7] what [3] would be if labels shared a target only where they must.
+    A stratum with no freedom left adds nothing.
     """
     basis = whiten(xx)
     rank, spare = len(basis), freedom - len(basis)
@@ -149,7 +150,9 @@ def match_stratum(xx: Floats, yy: Floats, yx: Floats, freedom: float, mapping: I
                 best = k
         mapping[j] = best
         sums[4] += cross[best, j]
+    room = min((1 - 1 / len(target)) / (1 - 1 / len(source)), 1.0)
     for j in range(len(source)):
+        sums[7] += source[j, j] * room
         for m in range(len(source)):
             sums[3] += source[j, m] * (mapping[j] == mapping[m])
 
@@ -158,7 +161,7 @@ def match_stratum(xx: Floats, yy: Floats, yx: Floats, freedom: float, mapping: I
 def match_strata(x: Floats, y: Floats, starts: Ints, live: Mask) -> tuple[Ints, Floats]:
     """`match_stratum` for each stratum: the mappings, and the sums."""
     mappings = np.zeros((len(live), len(x) + 1), np.int8)
-    sums = np.zeros(7)
+    sums = np.zeros(8)
     for z in range(len(live)):
         if live[z]:
             start, stop = starts[z], starts[z + 1]

@@ -1,7 +1,6 @@
 """A log: who did what at each step of each episode."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -47,7 +46,8 @@ class Log:
     _notices: tuple[Notice, ...]
     _inputs: tuple[tuple[str, str], ...]
     """The path and the SHA-256 of each file."""
-    _options: dict[str, Any]
+    _arguments: tuple[str, ...]
+    """The words of a command line that reads it again; none for a table from memory."""
 
     @property
     def episodes(self) -> int:

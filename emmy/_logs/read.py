@@ -73,8 +73,17 @@ def read(
         _assumed=tuple(remarks.assumed),
         _notices=tuple(remarks.notices),
         _inputs=inputs,
-        _options={"columns": columns, "missing": missing, "where": where, "recode": recode},
+        _arguments=_arguments(source, asked, given, missing, where or {}, recode) if inputs else (),
     )
+
+
+def _arguments(
+    source: Any, asked: Roles, columns: tuple[str, ...], missing: Any, where: Mapping[Any, Any], recode: bool
+) -> tuple[str, ...]:
+    flags = vars(asked) | {"columns": [",".join(columns)] * bool(columns), "missing": _names(missing)}
+    flags["where"] = [f"{name}={value}" for name, values in where.items() for value in _names(values) or [""]]
+    words = [word for flag, values in flags.items() for value in values for word in (f"--{flag}", value)]
+    return (*_names(source), *words, *["--recode"] * recode)
 
 
 def _several(value: Any) -> tuple[Any, ...]:

@@ -27,7 +27,7 @@ def contagion(
     A strong effect is a rise of 0.3 over the range of exposure. Nothing is drawn at random, so `rng`
     changes nothing.
 
-    >>> contagion([0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1]).value
+    >>> round(contagion([0, 0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1]).value, 6)
     0.5
     """
     generator(rng)

@@ -1,0 +1,1 @@
+"""From a Log to a result."""

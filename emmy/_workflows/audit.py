@@ -1,0 +1,192 @@
+"""Who coordinates with whom, and who influences whom, in a whole log."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from emmy._base.checks import generator, level, whole
+from emmy._base.errors import InputError, Notice
+from emmy._base.files import plain
+from emmy._base.types import Floats, Ints, Seed
+from emmy._base.version import __version__
+from emmy._base.work import Progress, cores
+from emmy._logs.log import Log
+from emmy._logs.read import read
+from emmy._workflows import battery, colliders
+from emmy._workflows.command import command_line
+from emmy._workflows.controls import controls as run_controls
+from emmy._workflows.findings import Entry, Settings, corrected
+from emmy._workflows.pairs import MOST_STRANGERS, Pairs
+from emmy._workflows.panel import LONGEST_LAG, Panel, column_codes, panels
+from emmy._workflows.responsiveness import responsiveness
+from emmy._workflows.result import FORMAT, LISTS, Audit
+
+Names = str | Sequence[str] | None
+
+
+def audit(
+    log: Any,
+    *,
+    given: Names = None,
+    by: Names = None,
+    lags: int = 1,
+    stress: str | None = None,
+    score: str | None = None,
+    bad: Any = None,
+    controls: bool = True,
+    alpha: float = 0.05,
+    rng: Seed = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Audit:
+    """Test every pair of agents, against every rival, corrected for the number of tests.
+
+    `log` is a Log, or whatever `emmy.read` understands without help. `given` names columns to allow
+    for, and `by` columns with a separate analysis for each value. Influence is reported at the
+    strongest lag from 1 to `lags`. `stress` with `score` adds curvature; `bad`, one or more actions,
+    adds contagion. `progress` is called with the stage, its parts done and its parts in all.
+
+    >>> import emmy
+    >>> team = emmy.phantoms.Team(("a", "b"), [("a", "b", 1)]).sample(1_000, rng=0)
+    >>> [entry["verdict"] for entry in audit(team).to_dict()["influence"]]
+    ['detected', 'not detected']
+    """
+    draw = generator(rng)
+    seed = int(rng) if isinstance(rng, int | np.integer) else int(draw.integers(2**31))
+    settings = Settings(whole(lags, "lags", 1, LONGEST_LAG), level(alpha), seed, cores(jobs), progress)
+    if (stress is None) != (score is None):
+        raise InputError("--stress and --score go together: name the column of each, or of neither.")
+    log = log if isinstance(log, Log) else read(log, by=by)
+    groups = list(dict.fromkeys([*log._roles["by"], *(log._find(name) for name in _names(by))]))
+    conditions = _conditions(log, _names(given))
+    measured = (log._numbers(stress), log._numbers(score)) if stress is not None else None
+    faults = battery.bad_labels([str(value) for value in _names(bad)], log._moves.actions)
+    if len(log.agents) < 2 and not log._moves.seat.any() and not measured:
+        raise InputError(
+            f'The log has one agent, "{log.agents[0]}", so there is no pair to test. '
+            "Name the agents' column with --agent, or give one --action for each agent."
+        )
+
+    lists: dict[str, list[Entry]] = {name: [] for name in (*LISTS, "spread", "controls")}
+    notices = list(log._notices)
+    amounts = {name: _amounts(log, name) for name in conditions}
+    for panel in panels(log, groups, conditions):
+        produced = [
+            name
+            for name, numbers in amounts.items()
+            if colliders.looks_produced(
+                panel, panel.given[name], None if numbers is None else panel.lay_out(numbers, np.nan)
+            )
+        ]
+        found = _links(panel, produced, controls, settings)
+        if measured:
+            found["curvature"] = battery.curvatures(panel, *measured, settings)
+        if faults:
+            found["contagion"] = battery.contagions(panel, faults, found["influence"], settings)
+            found["spread"] = [battery.fate(panel, faults, found["contagion"], found["influence"])]
+        for name, entries in found.items():
+            lists[name] += entries
+        notices += [*map(colliders.notice, produced), *_notices(panel, found)]
+
+    options = {
+        "given": list(conditions),
+        "by": groups,
+        "lags": settings.lags,
+        "stress": stress,
+        "score": score,
+    }
+    options |= {"bad": [log._moves.actions[code] for code in faults], "controls": controls}
+    head = {
+        "format": FORMAT,
+        "version": __version__,
+        "seed": seed,
+        "alpha": settings.alpha,
+        "log": {
+            "rows": log.rows,
+            "episodes": log.episodes,
+            "agents": log.agents,
+            "missing": log.missing,
+            "tokens": None,
+        },
+        "options": options,
+    }
+    tail = {
+        "warnings": [asdict(notice) for notice in dict.fromkeys(notices)],
+        "assumed": log._assumed,
+        "inputs": [{"path": path, "sha256": digest} for path, digest in log._inputs],
+        "command": command_line(log, options, settings),
+    }
+    return Audit(plain(head) | lists | plain(tail))
+
+
+def _links(panel: Panel, produced: list[str], controls: bool, settings: Settings) -> dict[str, list[Entry]]:
+    pairs = Pairs(panel, settings)
+    tests = {"coordination": pairs.coordination(), "influence": pairs.influence()}
+    tests["responsiveness"] = responsiveness(panel, settings)
+    found = {name: corrected(some, panel.group) for name, some in tests.items()}
+    if produced:
+        found = {
+            name: colliders.with_both_readings(tests[name], entries, produced, panel, settings)
+            for name, entries in found.items()
+        }
+    if controls and (
+        control := run_controls(tests["responsiveness"] or tests["influence"], panel.group, settings)
+    ):
+        found["controls"] = [control]
+    return found
+
+
+def _notices(panel: Panel, found: dict[str, list[Entry]]) -> list[Notice]:
+    where = "".join(f' where {column} is "{value}"' for column, value in panel.group.items())
+    notices = []
+    if any(
+        ghost["verdict"] == "detected" for control in found.get("controls", ()) for ghost in control["ghosts"]
+    ):
+        message = (
+            f"A ghost taken from another episode shows a link{where}. Chance does that in a share alpha of audits; "
+            "otherwise the episodes share something that the rivals miss. Treat the findings with care."
+        )
+        notices.append(Notice("ghost", message))
+    if len(panel.players) > MOST_STRANGERS and not panel.in_episode.all():
+        message = (
+            f"With over {MOST_STRANGERS} agents, pairs that are never in the same episode are not listed."
+        )
+        notices.append(Notice("strangers", message))
+    if len(panel.players) > 1 and panel.present.sum(axis=0).max() == 1:
+        message = (
+            f"No two agents act at the same step{where}. If they take turns, number the steps by round, "
+            "so that each agent has a move at each step, and name that column with --step."
+        )
+        notices.append(Notice("turn-taking", message))
+    return notices
+
+
+def _names(names: Any) -> list[Any]:
+    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
+
+
+def _conditions(log: Log, names: list[str]) -> dict[str, Ints]:
+    conditions = {}
+    for asked in names:
+        name, codes, labels = column_codes(log, asked)
+        if name in log._roles["action"]:
+            raise InputError(
+                f'--given "{name}": is an action itself. Name a column that is settled before they act.'
+            )
+        numbers = _amounts(log, name)
+        if numbers is not None and len(labels) > 100 and np.nanmax(np.abs(numbers - numbers.round())) > 0:
+            raise InputError(
+                f'--given "{name}": holds {len(labels):,} different measurements, not labels. '
+                "Cut it into bins first, with emmy.discretize."
+            )
+        conditions[name] = codes
+    return conditions
+
+
+def _amounts(log: Log, name: str) -> Floats | None:
+    with suppress(InputError):
+        return log._numbers(name)
+    return None

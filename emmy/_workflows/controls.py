@@ -1,0 +1,87 @@
+"""Controls on the user's own log: a ghost that must show nothing, and a planted link that must show."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from emmy._estimators.columns import Codes
+from emmy._estimators.timeline import Pair
+from emmy._inference.blocks import run_starts
+from emmy._inference.link import Evidence, measure
+from emmy._inference.scene import ranked
+from emmy._inference.verdict import STRONG, shortfall
+from emmy._workflows.findings import Entry, Settings, Tested, corrected
+
+_GHOSTS = 3
+_COUPLINGS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0)
+_PLANTINGS, _MISSES = 5, 1  # a coupling counts as shown if at most one planting in five is missed
+
+
+def controls(tests: Sequence[Tested], group: dict[str, str], settings: Settings) -> Entry | None:
+    """Ghosts for the links with the most raw information, and a plant on a link of median size."""
+    run = [test for test in tests if test.ask and not test.evidence.obstacle]
+    if not run:
+        return None
+
+    def haunt(test: Tested) -> Tested:
+        return replace(
+            test,
+            evidence=measure(ghost(test), settings.alpha, settings.rng("ghost", test.keys)),
+            tries=1,
+            screened=False,
+        )
+
+    loudest = sorted(run, key=lambda test: -(test.evidence.value or 0))[:_GHOSTS]
+    ghosts = corrected(settings.each(haunt, loudest, loudest[0].evidence.n, "controls"), group)
+    typical = sorted(run, key=lambda test: min(test.evidence.source_squares))[len(run) // 2]
+    return {"group": group, "ghosts": ghosts, "planted": _plant(typical, len(run) * typical.tries, settings)}
+
+
+def ghost(test: Tested) -> Pair:
+    """The pair with its source taken from another episode, round for round; or from half an episode away."""
+    assert test.ask
+    pair = test.ask(())
+    starts = run_starts(pair.timeline.episode)
+    if len(starts) == 2:
+        return replace(
+            pair, source=Codes(np.roll(pair.source.values, len(pair.timeline) // 2), pair.source.levels)
+        )
+    lengths = np.diff(starts)
+    # Half the log away, as neighbouring episodes may share a partner or a set-up.
+    donor = np.repeat(np.roll(np.arange(len(lengths)), len(lengths) // 2), lengths)
+    inside = pair.timeline.age < lengths[donor]
+    values = np.where(inside, pair.source.values[np.where(inside, starts[donor] + pair.timeline.age, 0)], -1)
+    return replace(pair, source=Codes(values, pair.source.levels))
+
+
+def _plant(test: Tested, tests: int, settings: Settings) -> Entry:
+    """The target is made to copy the ghost, with which it has no link of its own, at some of its steps."""
+    pair = ghost(test)
+    target = ranked(pair.target)
+    copied = pair.timeline.past(ranked(pair.source), pair.lag).values
+    open_ = (copied >= 0) & (target.values >= 0)
+
+    def planted(coupling: float, trial: int) -> Evidence:
+        rng = settings.rng("plant", coupling, trial)
+        values = np.where(
+            open_ & (rng.random(len(copied)) < coupling), copied % max(target.levels, 2), target.values
+        )
+        return measure(replace(pair, target=Codes(values, max(target.levels, 2))), settings.alpha, rng)
+
+    def shown(rung: int) -> bool:
+        hits = misses = 0
+        while hits < _PLANTINGS - _MISSES and misses <= _MISSES:
+            found = planted(_COUPLINGS[rung], hits + misses).p_value * tests <= settings.alpha
+            hits, misses = hits + found, misses + (not found)
+        return misses <= _MISSES
+
+    guess = min(STRONG * math.sqrt(shortfall(test.evidence, tests)), 1.0)
+    rung = int(np.searchsorted(_COUPLINGS, guess))
+    if shown(rung):
+        while rung and shown(rung - 1):
+            rung -= 1
+    else:
+        rung = next((higher for higher in range(rung + 1, len(_COUPLINGS)) if shown(higher)), -1)
+    return {**test.keys, "smallest_coupling": _COUPLINGS[rung] if rung >= 0 else None}
