@@ -1,0 +1,1 @@
+"""A result to a terminal, a plot or a page."""

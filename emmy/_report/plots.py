@@ -1,0 +1,95 @@
+"""Figures, drawn without pyplot so that no global state is touched."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from emmy._base.files import whole_file
+from emmy._base.types import Floats
+from emmy._curves.curve import Curve, Point
+from emmy._report.files import FIGURE_ENDINGS, ending
+
+_MARKERS = "osD^v<>"
+
+
+class _Figure(Figure):
+    """A notebook shows a plain Figure only once pyplot has set up its back end."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+
+def curve_figure(curve: Curve, path: str | os.PathLike[str] | None = None) -> Figure:
+    """The curve beside its errors against sample size, saved whole if there is a `path`."""
+    figure = _Figure(figsize=(9, 3.7), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    sizes = sorted({point.n for point in curve.points})
+    rows = [[point for point in curve.points if point.n == n] for n in sizes]
+    _readings(left, curve, rows)
+    _errors(right, curve, rows)
+    for axes in (left, right):
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="0.92", linewidth=0.6)
+        axes.set_axisbelow(True)
+        axes.legend(frameon=False, fontsize=8)
+    if path is not None:
+        ending(path, FIGURE_ENDINGS)
+        with whole_file(Path(path)) as scratch:
+            figure.savefig(scratch, dpi=200)
+    return figure
+
+
+def _field(points: Sequence[Point], name: str) -> Floats:
+    return np.array([getattr(point, name) for point in points], float)
+
+
+def _readings(axes: Axes, curve: Curve, rows: list[list[Point]]) -> None:
+    axes.plot(curve._grid, curve._truths, color="0.15", linewidth=1.2, label="closed form")
+    colours = colormaps["viridis"](np.linspace(0.75, 0.1, len(rows)))
+    for i, points in enumerate(rows):
+        axes.errorbar(
+            _field(points, "knob"),
+            _field(points, "estimate"),
+            _field(points, "spread"),
+            fmt=_MARKERS[i % len(_MARKERS)],
+            color=colours[i],
+            markerfacecolor="none",
+            markersize=7 - 3 * i / len(rows),
+            linewidth=1,
+            capsize=2,
+            label=f"{points[0].n:,} rows",
+        )
+    axes.set(xlabel=curve.knob, ylabel=f"{curve.metric} ({curve.unit})")
+    axes.set_title(f"(a) Mean ± SD of {curve.trials:,} readings", loc="left", fontsize=10)
+
+
+def _errors(axes: Axes, curve: Curve, rows: list[list[Point]]) -> None:
+    """Each error at the setting where it is worst, as a user does not know the setting beforehand."""
+    sizes = [points[0].n for points in rows]
+
+    def worst(name: str) -> Floats:
+        found = np.array([np.fmax.reduce(np.abs(_field(points, name))) for points in rows])
+        return np.where(found > 0, found, np.nan)
+
+    errors = {"resolution": worst("resolution"), "floor": worst("floor"), "|bias|": worst("bias")}
+    for (label, values), colour, marker in zip(
+        errors.items(), ("#0072b2", "#d55e00", "#009e73"), _MARKERS, strict=False
+    ):
+        axes.plot(sizes, values, marker=marker, color=colour, markersize=4, linewidth=1.2, label=label)
+    noise = 2 * worst("spread") / np.sqrt(curve.trials)
+    axes.plot(sizes, noise, ":_", color="#009e73", linewidth=1, label="noise in the bias (2 SE)")
+    axes.set(xscale="log", xlabel="rows", ylabel=curve.unit)
+    if np.isfinite(list(errors.values())).any():
+        axes.set_yscale("log")
+    if len(sizes) <= 6:
+        axes.set_xticks(sizes, [f"{n:,}" for n in sizes])
+        axes.set_xticks([], minor=True)
+    axes.set_title(f"(b) Errors, at the worst {curve.knob}", loc="left", fontsize=10)
