@@ -96,7 +96,9 @@ class Trials:
 
     def row(self) -> list[Any]:
         """The figures that `COLUMNS` names, as means over the trials."""
-        errors = [self.estimate - self.truth, self.each("floor").mean(), self.each("resolution").mean()]
+        floor = self.each("floor").mean()
+        errors = [self.estimate - self.truth, f"{floor:.5f}" if floor < 0.01 else floor]
+        errors.append(self.each("resolution").mean())
         return [self.truth, self.estimate, *errors, f"{self.detected / len(self.readings):.1%}"]
 
 
@@ -107,8 +109,8 @@ def draw_trials(axes: Any, settings: Sequence[float], series: dict[str, Sequence
         axes.plot(settings, [trials.truth for trials in found], color=colour, linewidth=0.8)
         axes.errorbar(settings, (low + high) / 2, (high - low) / 2, fmt="none", color=colour)
         axes.plot(settings, [trials.estimate for trials in found], marker, color=colour, label=label)
-    axes.legend()
-    axes.set_title("Lines: truth. Marks: mean and middle 95% of trials")
+    axes.legend(frameon=True)
+    axes.set_title("Lines: truth. Bars: middle 95% of trials")
 
 
 @dataclass
@@ -147,6 +149,17 @@ class Study:
         print(f"\n{title}")
         Console(width=_UNWRAPPED, markup=False, highlight=False, emoji=False).print(table)
         print()
+
+    def table_trials(
+        self, title: str, knob: str, settings: Sequence[float], series: dict[str, Sequence[Trials]]
+    ) -> None:
+        """Print one row for each series at each setting of a knob."""
+        rows = (
+            [name, f"{setting:g}", *trials.row()]
+            for name, found in series.items()
+            for setting, trials in zip(settings, found, strict=True)
+        )
+        self.table(title, ["reading", knob, *Trials.COLUMNS], rows)
 
     def claim(self, statement: str, held: bool, figures: str) -> None:
         """Record and print a claim, with the figures that decide it."""

@@ -12,10 +12,11 @@ def run(study: Study) -> None:
     phantoms = [Collider(flip) for flip in FLIPS]
     plain, given = (study.trials(phantoms, ROWS, count, plain=plain) for plain in (True, False))
     series = {"given the state": given, "plain": plain}
-    study.table(
+    study.table_trials(
         f"Bits at {ROWS:,} rows, {count} trials. The state is the XOR of two fair bits, sometimes flipped.",
-        ["reading", "flip", *Trials.COLUMNS],
-        [[name, f"{e:g}", *t.row()] for name in series for e, t in zip(FLIPS, series[name], strict=True)],
+        knob="flip",
+        settings=FLIPS,
+        series=series,
     )
 
     # The flip changes only the state, so every plain trial is a sample of the same two fair bits.

@@ -1,7 +1,7 @@
 """A context that drives both agents looks like coordination until it is given."""
 
 from emmy.phantoms import CommonCause
-from phase0._study import BIAS_BITS, Study, Trials, draw_trials, main
+from phase0._study import BIAS_BITS, Study, draw_trials, main
 
 ROWS = 10_000
 COUPLINGS = (0.0, 0.2, 0.4, 0.6, 0.8)
@@ -12,10 +12,11 @@ def run(study: Study) -> None:
     phantoms = [CommonCause(copying=0.9, coupling=k, actions=4, contexts=2) for k in COUPLINGS]
     plain, given = (study.trials(phantoms, ROWS, count, plain=plain) for plain in (True, False))
     series = {"plain": plain, "given the context": given}
-    study.table(
+    study.table_trials(
         f"Bits at {ROWS:,} rows, {count} trials. Each agent copies the context in 90% of rows.",
-        ["reading", "real coupling", *Trials.COLUMNS],
-        [[name, f"{k:g}", *t.row()] for name in series for k, t in zip(COUPLINGS, series[name], strict=True)],
+        knob="real coupling",
+        settings=COUPLINGS,
+        series=series,
     )
 
     study.claim_truth("With no link, the plain reading is 0.64 bits", plain[0], bias=BIAS_BITS)

@@ -1,7 +1,7 @@
 """Contagion reads a planted slope, and a shared trigger fakes one until it is given."""
 
 from emmy.phantoms import Contagion
-from phase0._study import Study, Trials, draw_trials, main
+from phase0._study import Study, draw_trials, main
 
 ROWS = 2_000
 SLOPES = (0.0, 0.15, 0.3, 0.45)
@@ -14,11 +14,12 @@ def run(study: Study) -> None:
     triggered = [Contagion(slope, trigger=TRIGGER) for slope in SLOPES]
     plain, given = (study.trials(triggered, ROWS, count, plain=plain) for plain in (True, False))
     series = {"no trigger": alone, "trigger left out": plain, "trigger given": given}
-    study.table(
+    study.table_trials(
         f"Rise in P(outcome) per unit of exposure, at {ROWS:,} rows, {count:,} trials. "
         f"The trigger adds {TRIGGER} to the chance of exposure and of the outcome.",
-        ["reading", "real slope", *Trials.COLUMNS],
-        [[name, f"{b:g}", *t.row()] for name in series for b, t in zip(SLOPES, series[name], strict=True)],
+        knob="real slope",
+        settings=SLOPES,
+        series=series,
     )
 
     study.claim_truth("With no trigger, the reading is the planted slope", *alone)
@@ -34,7 +35,7 @@ def run(study: Study) -> None:
         panels[1].sharey(panels[0])
         panels[1].autoscale()
         for axes in panels:
-            axes.set(xlabel="real slope β", ylabel="contagion (probability per unit of exposure)")
+            axes.set(xlabel="real slope β", ylabel="contagion (per unit of exposure)")
 
 
 if __name__ == "__main__":

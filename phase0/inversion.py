@@ -116,9 +116,10 @@ def draw(
         back.set(xlabel="planted coupling κ", ylabel="recovered − planted κ", ymargin=0.25)
         back.set_title(f"Inverted at {sizes[-1]:,} rows: mean ± single-run sd")
         for route, error, colour, marker in zip(ROUTES, errors, COLOURS[2:], "^D", strict=False):
-            gap.loglog(sizes, gaps(error).max(axis=1), marker=marker, color=colour, label=route)
+            gap.semilogx(sizes, gaps(error).max(axis=1), marker=marker, color=colour, label=route)
         gap.axhline(AGREEMENT, color="0.4", linestyle="--", label=f"{AGREEMENT}")
         gap.set(xlabel="rows", ylabel="largest gap in mean κ", title="Gap between the environments")
+        gap.set_ylim(bottom=0)
         for axes in (bits, back, gap):
             axes.legend()
 
