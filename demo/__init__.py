@@ -1,0 +1,1 @@
+"""emmy on agents that learn. Run `python -m demo.rescaling`."""
