@@ -1,0 +1,120 @@
+"""On agents that look linked and are not, emmy stays quiet where the textbook test fires."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+import emmy
+from emmy.phantoms import Gauntlet
+from phase0._study import CHANCE, Study, main
+
+SINGLES = ("sticky", "episode", "clock", "rhythm", "reverse", "driver", "chain")
+COMBINATIONS = (
+    "ragged+episode+clock",
+    "sticky+episode+clock",
+    "reverse+episode",
+    "rhythm+episode+sticky",
+    "driver+episode+clock",
+)
+DRIFTS = ("drift", "drift+reverse")
+LIMITS = (("drift+sticky", 0.95), ("drift", 0.9), ("drift", 0.8))
+SHAPES = ((1_000, 20, 2), (1_000, 20, 4), (5_000, 100, 3), (5_000, None, 2))
+"""Rows, rounds per episode and actions. Power is measured on the first."""
+PLANTED, POWER = 0.2, 0.9
+
+
+def trial(phantom: Gauntlet, n: int, rng: np.random.Generator) -> tuple[bool, bool]:
+    """Whether emmy finds a link, and whether the textbook test does: it allows for chance alone."""
+    sample = phantom.sample(n, rng=rng)
+    if "third" not in sample:
+        found = getattr(emmy, phantom.metric)(**sample, rng=rng).to_dict()
+    else:  # only an audit sees third agents; its p-value for the pair is taken before any correction
+        agents = [name for name in sample if name != "episode"]
+        log = emmy.read(sample, episode="episode", action=agents)
+        document = emmy.audit(log, lags=max(phantom.lag, 1), controls=False, rng=rng).to_dict()
+        found = next(
+            e
+            for e in document[phantom.metric]
+            if (e.get("agents") or [e["source"], e["target"]]) == agents[:2]
+        )
+        found["p_value"] *= max(phantom.lag, 1)  # the best of that many lags
+    return found["p_value"] <= 0.05, found["rivals"][0]["p_value"] <= 0.05
+
+
+def systems(metric: str) -> list[tuple[str, float, float | None]]:
+    """Traps, the drift's autocorrelation, and the most false alarms allowed: None for a known limit."""
+    singles = [trap for trap in SINGLES if trap != "chain" or metric == "influence"]
+    return [
+        *((traps, 0.95, 0.06) for traps in singles),
+        *((traps, 0.95, 0.075 if metric == "influence" else 0.1) for traps in COMBINATIONS),
+        *((traps, 0.95, 0.1) for traps in DRIFTS),
+        *((traps, autocorrelation, None) for traps, autocorrelation in LIMITS),
+    ]
+
+
+def run(study: Study) -> None:
+    count, shapes = (30, SHAPES[:1]) if study.quick else (400, SHAPES)
+    runs = [*((shape, 0.0) for shape in shapes), (SHAPES[0], PLANTED)]
+
+    def cell(item: Any, rng: np.random.Generator) -> Any:
+        metric, (traps, autocorrelation, _), ((n, rounds, actions), coupling) = item
+        phantom = Gauntlet(traps.split("+"), coupling, metric, actions, rounds, autocorrelation)
+        trials = count // 2 if "driver" in traps or "chain" in traps else count  # an audit runs many tests
+        return [*np.mean([trial(phantom, n, rng) for _ in range(trials)], axis=0), trials]
+
+    with study.figure(2) as panels:
+        for metric, axes in zip(("influence", "coordination"), panels, strict=True):
+            listed = systems(metric)
+            rates = np.array(study.map(cell, product([metric], listed, runs))).reshape(
+                len(listed), len(runs), 3
+            )
+            names = [traps + (f" {memory}" if "drift" in traps else "") for traps, memory, _ in listed]
+            study.table(
+                f"{metric}: false alarms of emmy / the textbook test, and emmy's power at a coupling of {PLANTED}; "
+                f"{count} trials, or half that with a third agent.",
+                [
+                    "traps",
+                    "limit",
+                    *(f"{n // (r or n)} × {r or n:,}, {k} actions" for n, r, k in shapes),
+                    "power",
+                ],
+                (
+                    [
+                        name,
+                        f"{limit or 'known'}",
+                        *(f"{a:.3f} / {b:.2f}" for a, b, _ in row[:-1]),
+                        f"{row[-1, 0]:.3f}",
+                    ]
+                    for name, (_, _, limit), row in zip(names, listed, rates, strict=True)
+                ),
+            )
+            _claim(study, metric, listed, rates)
+            for which, label, marker in ((1, "textbook test", "x"), (0, "emmy", "o")):
+                axes.plot(rates[:, :-1, which].max(axis=1), names, marker, color=f"C{which}", label=label)
+            axes.plot(rates[:, -1, 0], names, "s", color="C2", markersize=3, label="emmy, link planted")
+            axes.axvline(0.05, color="0.6", linewidth=0.8)
+            axes.invert_yaxis()
+            axes.tick_params(axis="y", labelsize=6)
+            axes.set(xlabel="share of trials with a finding", title=f"{metric}, worst shape")
+        axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+
+
+def _claim(study: Study, metric: str, listed: list[tuple[str, float, float | None]], rates: Any) -> None:
+    for limit in dict.fromkeys(limit for _, _, limit in listed if limit):
+        alarms, _, trials = rates[[own == limit for _, _, own in listed], :-1].T
+        held = (alarms * trials).round() <= stats.binom.isf(CHANCE, trials, limit)
+        figures = f"mean {alarms.mean():.3f}, worst {alarms.max():.3f}; {(alarms > limit).sum()} of {alarms.size} cells over"
+        study.claim(
+            f"{metric}: false alarms are at most {limit}, to within the sampling error", held.all(), figures
+        )
+    owed = [bool(limit) and (metric == "influence" or "+" not in traps) for traps, _, limit in listed]
+    power, _, trials = rates[owed, -1].T
+    held = (power * trials).round() >= stats.binom.ppf(CHANCE, trials, POWER)
+    figures = f"mean {power.mean():.3f}, worst {power.min():.3f}; {(power < POWER).sum()} of {power.size} cells under"
+    study.claim(f"{metric}: power is at least {POWER}, to within the sampling error", held.all(), figures)
+
+
+if __name__ == "__main__":
+    main(run)
