@@ -3,10 +3,13 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from emmy._base.errors import InputError
 from emmy._base.files import to_json, whole_file, write_text
-from emmy._workflows.result import Audit
+
+if TYPE_CHECKING:
+    from emmy._workflows.result import Audit
 
 AUDIT_ENDINGS = (".html", ".json", ".csv")
 FIGURE_ENDINGS = (".png", ".pdf", ".svg")
@@ -25,7 +28,7 @@ def ending(path: str | os.PathLike[str], known: Sequence[str]) -> str:
     return found
 
 
-def save_audit(audit: Audit, path: str | os.PathLike[str]) -> None:
+def save_audit(audit: "Audit", path: str | os.PathLike[str]) -> None:
     kind = ending(path, AUDIT_ENDINGS)
     if kind == ".json":
         write_text(path, to_json(audit._document))
@@ -37,7 +40,7 @@ def save_audit(audit: Audit, path: str | os.PathLike[str]) -> None:
         _save_table(audit, path)
 
 
-def _save_table(audit: Audit, path: str | os.PathLike[str]) -> None:
+def _save_table(audit: "Audit", path: str | os.PathLike[str]) -> None:
     import polars as pl
 
     text = pl.col(pl.String)

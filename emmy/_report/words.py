@@ -21,6 +21,15 @@ def visible(text: object) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
+def unbroken(sentence: str) -> list[str]:
+    """Its words, with a quoted name, or a flag and its value, kept as one.
+
+    >>> unbroken('Pass --given "my column" to it')
+    ['Pass', '--given "my column"', 'to', 'it']
+    """
+    return re.findall(r'(?:--[a-z-]+ )?(?:"[^"]*"|[^ ])+', sentence)
+
+
 def number(value: float | None, digits: int = 2) -> str:
     """To so many significant digits, with no exponent at everyday sizes.
 
@@ -68,15 +77,18 @@ def amount(entry: Entry) -> str:
     return ranged(entry["value"], entry["interval"], entry["unit"])
 
 
-def p_value(value: float) -> str:
+def p_value(value: float | None) -> str:
+    if value is None:
+        return "n/a"
     return f"{value:.2g}" if value >= 0.001 else f"{value:.0e}"
 
 
-def figures(entry: Entry) -> list[str]:
-    """All that is known of a reading's size, apart from the coupling."""
-    parts = [amount(entry)] if entry["value"] is not None else []
+def figures(entry: Entry, *, tested: bool = True) -> list[str]:
+    """A reading's size and errors, apart from the coupling; if `tested`, its p-value and rows too."""
+    rows = counted(entry["n"], "row")
+    if entry["value"] is None:
+        return [rows]
+    parts = [amount(entry)]
     parts += [f"{name} {number(entry[name])}" for name in ("floor", "resolution") if entry[name] is not None]
-    if parts:
-        key, name = ("p_adjusted", "adjusted p") if "p_adjusted" in entry else ("p_value", "p")
-        parts += [f"{name} {p_value(entry[key])}"] if entry[key] is not None else []
-    return [*parts, counted(entry["n"], "row")]
+    key, name = ("p_adjusted", "adjusted p") if "p_adjusted" in entry else ("p_value", "p")
+    return [*parts, f"{name} {p_value(entry[key])}", rows] if tested else parts

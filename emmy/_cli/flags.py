@@ -1,0 +1,38 @@
+"""The flags that several commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from emmy._base.errors import InputError
+
+PHANTOMS = (
+    "team, coupling, lagged-coupling, common-cause, collider, gauntlet, curvature, contagion, synergy "
+    "or self-repeating"
+)
+
+Alpha = Annotated[float, Option(metavar="LEVEL", help="The rate of false alarms to allow.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Threads to use.  [default: one for each core]")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the table.")]
+
+PhantomName = Annotated[str, Argument(metavar="PHANTOM", help=f"One of {PHANTOMS}.")]
+Coupling = Annotated[
+    float | None, Option(metavar="SHARE", help="The share of steps at which the target follows the source.")
+]
+Actions = Annotated[int | None, Option(metavar="N", help="How many actions each agent has.")]
+Knobs = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set any other knob of the phantom.")
+]
+Trials = Annotated[int, Option(metavar="N", help="Samples to read at each setting and size.")]
+
+
+def assignments(flag: str, texts: list[str] | None, form: str) -> list[tuple[str, str]]:
+    """Each NAME=VALUE, split at its first equals sign."""
+    pairs = []
+    for text in texts or ():
+        name, sign, value = text.partition("=")
+        if not (sign and name.strip()):
+            raise InputError(f'{flag} "{text}": is not of the form {form}. Join the two with an equals sign.')
+        pairs.append((name.strip(), value))
+    return pairs

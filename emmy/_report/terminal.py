@@ -1,0 +1,167 @@
+"""Results as lines of text. Lines break only between whole names and numbers, and nothing is cut."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from emmy._curves.curve import Curve
+from emmy._report import outline, words
+from emmy._report.outline import Document
+from emmy._report.words import Entry, visible
+from emmy._workflows.result import LISTS
+
+WIDTH = 80
+
+_STYLES = {"detected": "bold red", "not detected": "green", "cannot tell": "yellow"}
+_MOST_IN_FULL = 60  # with more findings than this in a list, each gets one line
+_MOST_OTHERS = 20  # with more other readings than this in a list, they are counted
+_MOST_REASONS = 4
+_WIDEST_COLUMN = 40  # a longer name pushes only its own line out
+
+
+def audit_text(document: Document) -> str:
+    return "\n".join(line.plain for line in audit_lines(document))
+
+
+def audit_lines(document: Document, width: int = WIDTH) -> list[Text]:
+    sheet = _Sheet(width)
+    sheet.say(f"Audit of {outline.size(document)}", style="bold")
+    sheet.say(outline.headline(document))
+    if document["warnings"]:
+        sheet.say(f"Read the {words.counted(len(document['warnings']), 'warning')} below.", style="yellow")
+    _findings(sheet, document)
+    _others(sheet, document)
+
+    sheet.heading("Assumed")
+    for sentence in (*document["assumed"], *outline.scope(document)):
+        sheet.say(sentence, 2, 4)
+    if document["warnings"]:
+        sheet.heading("Warnings")
+    for code, message in outline.warnings(document):
+        sheet.say(f"{code}: {message}", 2, 4, "yellow")
+
+    sheet.heading("Controls")
+    controls, note = outline.controls(document)
+    for control in controls:
+        indent = 4 if control["group"] else 2
+        sheet.say(outline.where(control), 2, 4)
+        sheet.say(outline.ghosts(control), indent, indent + 2)
+        sheet.say(outline.planted(control), indent, indent + 2)
+    sheet.say(note, 2)
+    return sheet.lines
+
+
+def curve_lines(curve: Curve, width: int = WIDTH) -> list[Text]:
+    sheet = _Sheet(width)
+    sheet.say(f"{curve.metric.capitalize()} ({curve.unit}) on {curve.phantom}", style="bold")
+    sheet.say(
+        f"Means of {curve.trials:,} trials. The bias is shown ± twice its standard error; coverage is "
+        f"the share of {100 * (1 - curve.alpha):g}% intervals that held the truth."
+    )
+    rows = [["rows", curve.knob, "truth", "estimate", "bias", "floor", "resolution", "coverage"]]
+    for point in curve.points:
+        truth, estimate = (
+            "n/a" if value is None else f"{value:z.4f}" for value in (point.truth, point.estimate)
+        )
+        bias = "n/a" if point.bias is None else f"{point.bias:+z.4f}"
+        bias += "" if point.spread is None else f"±{2 * point.spread / curve.trials**0.5:.4f}"
+        errors = [words.number(point.floor), words.number(point.resolution), f"{point.coverage:.0%}"]
+        rows.append([f"{point.n:,}", f"{point.knob:g}", truth, estimate, bias, *errors])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= width else " "
+    table = [Text(gap.join(map(str.rjust, row, widths))) for row in rows]
+    table[0].stylize("bold")
+    return [*sheet.lines, Text(), *table]
+
+
+class _Sheet:
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.lines: list[Text] = []
+
+    def heading(self, title: str) -> None:
+        self.lines.append(Text())
+        self.say(title, 0, 2, "bold")
+
+    def say(self, sentence: str, indent: int = 0, hanging: int | None = None, style: str = "") -> None:
+        self.flow(_styled(words.unbroken(sentence), style), indent, indent if hanging is None else hanging)
+
+    def flow(self, pieces: Iterable[Text], indent: int, hanging: int) -> None:
+        """As many whole pieces on each line as fit."""
+        first, line = len(self.lines), None
+        for piece in pieces:
+            if line is not None and line.cell_len + 1 + cell_len(piece.plain.rstrip()) <= self.width:
+                line.append(" ")
+            else:
+                line = Text(" " * (indent if line is None else hanging))
+                self.lines.append(line)
+            line.append(piece)
+        for written in self.lines[first:]:
+            written.rstrip()
+
+
+def _styled(pieces: Iterable[str], style: str = "") -> Iterator[Text]:
+    return (Text(visible(piece), style) for piece in pieces if piece)
+
+
+def _findings(sheet: _Sheet, document: Document) -> None:
+    found = {name: outline.findings(document[name]) for name in LISTS}
+    if not any(found.values()):
+        sheet.heading("No findings")
+    for name, entries in found.items():
+        brief = len(entries) > _MOST_IN_FULL
+        _table(sheet, f"Findings of {name}", entries, brief=brief)
+        if brief:
+            sheet.say(f"Their floors and rivals are left out here. {outline.GET_ALL}", 2)
+    if document["spread"]:
+        sheet.heading("Whether a fault spreads")
+    for entry in document["spread"]:
+        sheet.say(f"{outline.where(entry)}: " * bool(entry["group"]) + entry["reason"], 2, 4)
+
+
+def _others(sheet: _Sheet, document: Document) -> None:
+    for name in LISTS:
+        entries = [entry for entry in document[name] if entry["verdict"] != "detected"]
+        title = f"{'Other readings' if len(entries) < len(document[name]) else 'Readings'} of {name}"
+        if len(entries) <= _MOST_OTHERS:
+            _table(sheet, title, entries, brief=False)
+            continue
+        sheet.heading(f"{title}: {outline.tally(entries)}")
+        if limits := [limit for limit in map(outline.limit, entries) if limit is not None]:
+            sheet.say(f"Where not detected, the coupling is below {max(limits):.2f}.", 2, 4)
+        for reason, alike in outline.gaps(entries)[:_MOST_REASONS]:
+            sheet.say(f"Cannot tell for {len(alike):,}: {reason}. {outline.remedy(alike)}", 2, 4)
+        sheet.say(outline.GET_ALL, 2)
+
+
+def _table(sheet: _Sheet, title: str, entries: Sequence[Entry], *, brief: bool) -> None:
+    for where, group in outline.by_group(entries).items():
+        sheet.heading(f"{title} {where}")
+        names = [visible(" ".join(outline.subject(entry))) for entry in group]
+        column = min(max(map(cell_len, names)), _WIDEST_COLUMN)
+        verdicts = max(len(entry["verdict"]) for entry in group)
+        for name, entry in zip(names, group, strict=True):
+            _row(sheet, Text(name + " " * max(column - cell_len(name) + 1, 1)), entry, verdicts, brief)
+            if without := entry.get("without"):
+                label = Text(visible(f"without {', '.join(without['columns'])}:"))
+                _row(sheet, label, without, 0, brief, indent=4)
+
+
+def _row(sheet: _Sheet, name: Text, entry: Entry, verdicts: int, brief: bool, indent: int = 2) -> None:
+    verdict = Text(entry["verdict"].ljust(verdicts) + " ", _STYLES[entry["verdict"]])
+    limit, rival = outline.limit(entry), outline.blamed(entry)
+    if limit is not None and rival and "rough" not in entry["reason"]:
+        # Most rows are of this kind, so their reason is given in short.
+        why = "explained by " + {"together": "all rivals"}.get(rival, rival)
+        head = [f"coupling below {limit:.2f},", why]
+        parts, reason = [*words.figures(entry, tested=False), outline.timing(entry)], ""
+    else:
+        size = words.coupling(entry) or (words.amount(entry) if brief else "")
+        head = [size and size + " ", outline.timing(entry)]
+        parts, reason = words.figures(entry), entry["reason"]
+    sheet.flow([name, verdict, *_styled(head)], indent, indent + 4)
+    if not brief:
+        *figures, last = filter(None, parts)
+        pieces = [*(f"{figure}," for figure in figures), last + "." * bool(reason), *words.unbroken(reason)]
+        sheet.flow(_styled(pieces, "dim"), indent + 2, indent + 2)
