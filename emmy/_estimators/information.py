@@ -7,7 +7,6 @@ import numpy as np
 from emmy._base.checks import whole
 from emmy._base.types import Column, Estimator, Floats, Given
 from emmy._estimators.corrections import correction
-from emmy._estimators.tables import Table
 from emmy._estimators.timeline import Pair, nothing_left, pair_of
 from emmy._kernels.counting import dense_counts, table_bits
 
@@ -84,9 +83,7 @@ def _dense_bits(x: Any, y: Any, z: Any, table: Floats) -> float | None:
 
 
 def _sparse_bits(pair: Pair, table: Floats) -> float:
-    rows, x, y, z = pair.usable()
+    rows, counts = pair.tabulate()
     if not len(rows):
         raise nothing_left(pair.lag, pair.history)
-    if (bits := _dense_bits(x.values, y.values, z.values, table)) is not None:
-        return bits
-    return Table(x, y, z).bits(table)
+    return counts.bits(table)

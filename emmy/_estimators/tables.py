@@ -1,13 +1,14 @@
 """A table of counts that holds only its occupied cells, so that memory follows the rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from emmy._base.types import Floats, Ints
-from emmy._estimators.columns import Codes, compact, join
-from emmy._kernels.counting import to_bits, total_excess
+from emmy._estimators.columns import Codes, compact
+from emmy._kernels.counting import tally, to_bits, total_excess
 
 
 @dataclass(frozen=True)
@@ -20,23 +21,26 @@ class Margin:
 
 
 class Table:
-    """Counts of (x, y) within strata z, from codes with nothing missing."""
+    """Counts of (x, y) within strata z. Labels and strata that do not occur have no place in it."""
 
-    def __init__(self, x: Codes, y: Codes, z: Codes) -> None:
-        self.rows = len(x.values)
-        if z.levels * x.levels * y.levels > 2**62:
-            lead = join([z, x], self.rows)
-        else:
-            lead = Codes(z.values.astype(np.int64) * x.levels + x.values, z.levels * x.levels)
-        keys = lead.values.astype(np.int64, copy=False) * y.levels + y.values
-        cell, first = compact(keys, lead.levels * y.levels)
+    def __init__(self, keys: Ints, shape: tuple[int, int, int]) -> None:
+        """`keys` are the rows' places in a table [z, x, y] of this shape."""
+        self.rows = len(keys)
+        cell, first = compact(keys, math.prod(shape))
         self.cell_of_row = cell.values
-        self.count = np.bincount(cell.values)
-        self.x, self.y, self.z = (c.values[first].astype(np.int64) for c in (x, y, z))
+        self.count = tally(*cell)[:-1]
+        lead, last = np.divmod(keys[first], shape[2])
+        z, x, y = (compact(part, size)[0] for part, size in zip((*np.divmod(lead, shape[1]), last), shape, strict=True))
+        self.x, self.y, self.z = (c.values.astype(np.int64) for c in (x, y, z))
         self.sources, self.targets = x.levels, y.levels
         self.by_x = self._margin(self.z * x.levels + self.x, z.levels * x.levels)
         self.by_y = self._margin(self.z * y.levels + self.y, z.levels * y.levels)
         self.by_z = Margin(self.z, self._gather(self.z, z.levels), np.arange(z.levels))
+
+    @classmethod
+    def of(cls, x: Codes, y: Codes, z: Codes) -> "Table":
+        """From codes with nothing missing."""
+        return cls((z.values.astype(np.int64) * x.levels + x.values) * y.levels + y.values, (z.levels, x.levels, y.levels))
 
     def _gather(self, codes: Ints, levels: int) -> Ints:
         return np.bincount(codes, self.count, levels).astype(np.int64)

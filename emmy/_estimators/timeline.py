@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from emmy._base.errors import InputError
 from emmy._base.types import Column, Given, Ints
-from emmy._estimators.columns import Codes, common_length, compact, encode, encode_given, join, take
-from emmy._kernels.counting import group
+from emmy._estimators.columns import Codes, common_length, compact, encode, encode_given, join
+from emmy._estimators.tables import Table
+from emmy._kernels.counting import cell_keys, group
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,14 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.age)
 
+    @cached_property
+    def starts(self) -> Ints:
+        """Each episode's first row."""
+        return np.flatnonzero(self.age == 0)
+
     def __getitem__(self, rows: Ints | slice) -> "Timeline":
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
         return Timeline(self.episode[rows], self.age[rows], self.clock[rows])
 
     def past(self, codes: Codes, lag: int) -> Codes:
@@ -57,16 +66,26 @@ class Pair:
     others: Sequence[tuple[Codes, int]] = ()
     """Third agents to allow for, each with its lag."""
 
-    def usable(self, first_age: int = 0) -> tuple[Ints, Codes, Codes, Codes]:
-        """The rows with nothing missing, and their source, target and stratum."""
+    def tabulate(self, first_age: int = 0) -> tuple[Ints, Table]:
+        """The rows with nothing missing, and their table of source against target within strata."""
+        source, target, rows = self.source, self.target, len(self.timeline)
         parts = [] if self.given is None else [self.given]
-        depth = min(self.history, len(self.timeline))
-        parts += [self.timeline.past(self.target, back) for back in range(1, depth + 1)]
-        stratum = join(parts, len(self.timeline))
-        source = self.timeline.past(self.source, self.lag)
-        known = (source.values | self.target.values | stratum.values) >= 0
-        rows = np.flatnonzero(known & (self.timeline.age >= first_age) if first_age else known)
-        return rows, take(source, rows), take(self.target, rows), take(stratum, rows)
+        history = min(self.history, rows)
+        strata = (self.given.levels if self.given else 1) * max(target.levels, 1) ** min(history, 64)
+        if strata * source.levels * target.levels >= 2**62:  # too many for one number: keep those that occur
+            parts += [self.timeline.past(target, back) for back in range(1, history + 1)]
+            parts, history = [join(parts, rows)], 0
+            strata = parts[0].levels
+            if strata * source.levels * target.levels >= 2**62:
+                raise InputError(
+                    f"The columns have {source.levels:,} and {target.levels:,} labels in {strata:,} strata; the limit "
+                    "for their product is 4.6e18. Labels that hardly repeat tell nothing: pool them first."
+                )
+        given = parts[0].values if parts else np.zeros(0, np.int32)
+        columns = (np.asarray(values, np.int32) for values in (source.values, target.values, given))
+        reach = max(min(self.lag, rows), history, first_age)
+        used, keys = cell_keys(*columns, self.timeline.age, (min(self.lag, rows), history, reach, source.levels, target.levels))
+        return used, Table(keys, (max(strata, 1), max(source.levels, 1), max(target.levels, 1)))
 
 
 def line_up(

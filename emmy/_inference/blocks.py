@@ -51,6 +51,8 @@ class Blocks:
         count = 1 / float((shares**2).sum())
         sums = np.add.reduceat(scores, self.starts[:-1]).astype(np.float64)
         by_blocks = float((sums**2 / (1 - shares)).sum())
+        if not self.whole and by_blocks < by_rows * (1 + math.sqrt(2 / count)):
+            return 1.0  # stretches are not units by design, so they count only where they show dependence
         return max(1.0, by_blocks / by_rows * math.pow(critical(alpha, count - 1) / critical(alpha), 2))
 
 

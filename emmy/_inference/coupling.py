@@ -18,6 +18,7 @@ from emmy._inference.reading import Coupling
 from emmy._inference.scene import MOST_LABELS, Scene
 from emmy._inference.score_test import Fitted
 from emmy._inference.tails import critical, squared_interval
+from emmy._kernels.counting import look_up
 from emmy._kernels.regression import NEGLIGIBLE
 from emmy._kernels.scores import match_strata, row_products
 
@@ -101,7 +102,7 @@ def _match_strata(scene: Scene, fitted: Fitted) -> tuple[Ints, Floats]:
 def _mapped(scene: Scene, source: OneHot, mappings: Ints) -> OneHot:
     place = scene.stratum.values * np.int32(mappings.shape[1])
     return OneHot(
-        [(mappings.ravel()[place + codes], w) for codes, w in source.parts], scene.target.levels - 1
+        [(look_up(mappings.ravel(), place + codes), w) for codes, w in source.parts], scene.target.levels - 1
     )
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from emmy._base.types import Floats, Ints
-from emmy._inference.lags import stickiness
+from emmy._estimators.columns import Codes
+from emmy._inference.lags import SCANNED_ROWS, stickiness
 from emmy._inference.nuisance import OneHot, Regression, Term
 from emmy._inference.rivals import HALF_LIVES
 from emmy._inference.scene import Scene
@@ -27,6 +28,8 @@ _ONE_WAY = 2.0  # a gap between those two scores that drift, which is the same b
 # In short episodes a real link makes the steps around it look predictive too, by a fraction of its own
 # strength (Nickell's bias). Drift that explains a link makes them do about as well as the lag itself.
 _OLDER_RIVALS, _LATER_RIVALS = 1.2, 0.6
+_STICKY = 0.4  # below this chance of repeating itself, a source pays little power for the peak test
+_LITTLE_KEPT = 0.15
 _AHEAD = 5  # the source's later steps that are pooled, to show a drift too faint for one step
 _FASTEST = 2.5  # the most that drift is taken to fade in one step, once the target's past is known
 _MARGIN = 1.22  # what drift with an autocorrelation of 0.88 fades by over the next two steps, on average
@@ -58,12 +61,17 @@ def later_steps(scene: Scene) -> dict[str, Term]:
     return terms
 
 
-def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term]) -> Peak | None:
-    """With c₀, c₁, c₂ the covariances at lag − 1, lag and lag + 1, drift has c₁² ≤ c₀c₂."""
+def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term], kept: float | None) -> Peak | None:
+    """With c₀, c₁, c₂ the covariances at lag − 1, lag and lag + 1, drift has c₁² ≤ c₀c₂.
+
+    `kept` is the share of the plain information that the rivals left; None if none bears on the source.
+    Rivals that do seldom add up exactly, and what they leave is a faint drift of its own.
+    """
+    wary = kept is not None and (kept < _LITTLE_KEPT or _stickiness(scene, scene.source) < _STICKY)
     own = {name: term for name, term in terms.items() if not name.startswith(("third", "source"))}
     on, older = ["strata", *own], [f"source's {name} mean" for name in HALF_LIVES]
     *before, after = _signs(joint, "source", "target", [*older, "source's later steps"], on)
-    if max(*before, after) < _SIGN:
+    if max(*before, after) < _SIGN and not wary:
         return None
     now, newer, earlier = (scene.at(scene.source, scene.pair.lag + step) for step in (0, -1, 1))
     newer, earlier = _either(newer, earlier, now), _either(earlier, newer, now)
@@ -76,7 +84,8 @@ def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term]) -> P
     else:
         contrast = [(now, 1.0), (newer, -1 / (2 * ratio)), (earlier, -ratio / 2)]
     peak = Peak(OneHot(contrast, width), joint, on, target)
-    if max(max(before) / _OLDER_RIVALS, after / _LATER_RIVALS) < _strength(joint, [*on, *older]):
+    rivalling = max(max(before) / _OLDER_RIVALS, after / _LATER_RIVALS)
+    if not wary and rivalling < _strength(joint, [*on, *older]):
         return peak
     return replace(peak, score=_test(scene, peak, "source"))
 
@@ -100,7 +109,7 @@ def same_step_peak(scene: Scene, terms: Mapping[str, Term], signs: tuple[float, 
     # A lagged link to the source would mask the peak in its later steps; then the target's serve.
     swap = signs[0] - signs[1] > _ONE_WAY
     agent, name, other = (scene.target, "target", "source") if swap else (scene.source, "source", "target")
-    keep = stickiness(repeat_rates(agent.values, scene.pair.timeline.age, 2)[0])
+    keep = _stickiness(scene, agent)
     now = scene.at(agent, 0)
     last = _either(scene.at(agent, 1), now)
     parts = [(now, 1.0), (last, -keep)]
@@ -123,6 +132,10 @@ def _test(scene: Scene, peak: Peak, agent: str) -> Score:
     if len(contrast) == len(response) == 1 and score.p_value == score.pooled:  # one number, of known sign
         return replace(score, p_value=score.p_value / 2)
     return score
+
+
+def _stickiness(scene: Scene, agent: Codes) -> float:
+    return stickiness(repeat_rates(agent.values[:SCANNED_ROWS], scene.pair.timeline.age[:SCANNED_ROWS], 2)[0])
 
 
 def _signs(fit: Regression, source: str, target: str, around: list[str], on: list[str]) -> list[float]:

@@ -12,6 +12,7 @@ from emmy._inference.scene import ranked
 from emmy._kernels.regression import shifted
 
 DEEPEST = 3
+_FEWEST_ROWS = 5  # for each cell, once `given` has split the table further
 
 
 def supported_history(pair: Pair) -> int:
@@ -23,8 +24,8 @@ def supported_history(pair: Pair) -> int:
     age = pair.timeline.age
     rows = np.flatnonzero((age >= max(DEEPEST, pair.lag)) & (target.values >= 0))
     strata = pair.given.levels if pair.given else 1
-    cells = [strata * source.levels * target.levels ** (depth + 1) for depth in range(1, DEEPEST + 1)]
-    deepest = sum(size * ROUGH <= len(rows) for size in cells)
+    cells = [source.levels * target.levels ** (depth + 1) for depth in range(1, DEEPEST + 1)]
+    deepest = sum(size * max(ROUGH, _FEWEST_ROWS * strata) <= len(rows) for size in cells)
     if deepest < 2 or min(source.levels, target.levels) < 2:
         return 1
     steps = [(target, 0), (source, pair.lag), *((target, back) for back in range(1, deepest + 1))]

@@ -10,7 +10,7 @@ from emmy._estimators.tables import Table
 from emmy._inference.blocks import Blocks
 from emmy._inference.chance import Chance
 from emmy._inference.tails import critical, squared_interval
-from emmy._kernels.counting import table_bits
+from emmy._kernels.counting import look_up, table_bits
 
 ROUGH = 20
 """With fewer rows than this for each cell of the table, the Reading says that its interval is rough."""
@@ -41,7 +41,7 @@ def information_interval(
     first_order += (share**2 * math.log2(table.rows + 1) / table.rows) ** 2
     # With no link, the ratio below tends to the scale of a χ².
     unit = first_order / (4 * mean / _LN2) if table.nats > 1e-6 else 1 / (2 * table.rows * _LN2)
-    inflation = blocks.inflation(gaps.astype(np.float32)[table.cell_of_row], alpha)
+    inflation = blocks.inflation(look_up(gaps.astype(np.float32), table.cell_of_row), alpha)
     null_variance, bias, doubt = chance.variance * (1 - min(share, 1.0)), 0.0, 0.0
     if (lonely := _LONELY * (table.count == 1).sum() / (table.rows * _LN2)) > 0.2 * math.sqrt(
         first_order + chance.variance

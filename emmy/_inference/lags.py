@@ -9,7 +9,7 @@ from emmy._estimators.columns import Codes
 from emmy._inference.scene import Scene
 from emmy._kernels.scans import lag_evidence, repeat_rates
 
-_SCANNED_ROWS = 50_000  # whatever is too faint to show in these is too faint to fake a link
+SCANNED_ROWS = 50_000  # whatever is too faint to show in these is too faint to fake a link
 LONGEST_PERIOD = 64
 _LONGEST_BEAT = 12  # a slower one, hidden under stickiness, is left to the drift rival
 LONGEST_MEMORY = 16
@@ -22,12 +22,12 @@ _ROWS_PER_VARIABLE, _MOST_VARIABLES = 200, 28
 
 def periods(scene: Scene) -> list[int]:
     """The source's period and the target's, without one that the other already covers."""
-    age = scene.pair.timeline.age[:_SCANNED_ROWS]
+    age = scene.pair.timeline.age[:SCANNED_ROWS]
     oldest = int(age.max())
     if oldest < 3:
         return []
     lags, longest = min(LONGEST_PERIOD + 1, oldest), min(LONGEST_PERIOD, (oldest + 1) // 2)
-    agents = [_Repeats(agent.values[:_SCANNED_ROWS], age, lags) for agent in (scene.source, scene.target)]
+    agents = [_Repeats(agent.values[:SCANNED_ROWS], age, lags) for agent in (scene.source, scene.target)]
     found = {period for agent in agents if (period := agent.rebound(longest)) and agent.lasts(period)}
     if not found and lags > 4:
         candidates = np.arange(2, min(longest, _LONGEST_BEAT) + 1)
@@ -89,7 +89,7 @@ class _Repeats:
 
 def remembered_lags(scene: Scene, beyond: int) -> list[int]:
     """Steps further back than `beyond` that clearly bear on either agent, the clearest few."""
-    age = scene.pair.timeline.age[:_SCANNED_ROWS]
+    age = scene.pair.timeline.age[:SCANNED_ROWS]
     lag = scene.pair.lag
     first = max(beyond, scene.pair.history) + 1
     lags = np.arange(first, min(LONGEST_MEMORY, int(age.max()) // 2) + 1)
@@ -114,7 +114,7 @@ def remembered_lags(scene: Scene, beyond: int) -> list[int]:
 
 def _head(scene: Scene, agent: Codes) -> Codes:
     levels = scene.nuisance_levels(agent)
-    return Codes(np.minimum(agent.values[:_SCANNED_ROWS], levels - 1), levels)
+    return Codes(np.minimum(agent.values[:SCANNED_ROWS], levels - 1), levels)
 
 
 def _evidence(now: Codes, then: Codes, age: Ints, lags: Ints) -> Floats:

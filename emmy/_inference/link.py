@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from emmy._inference.coupling import Match, match
 from emmy._inference.interval import ROUGH, information_interval, rows_per_cell
 from emmy._inference.nuisance import Term
 from emmy._inference.reading import Rival
-from emmy._inference.rivals import RIVALS
-from emmy._inference.scene import MOST_LABELS, Scene
+from emmy._inference.rivals import HABIT, RIVALS
+from emmy._inference.scene import MOST_LABELS, Scene, by_visits
 from emmy._inference.score_test import Fitted, Score, score_test
 from emmy._inference.tails import chi2_p
 
 _OVERRULING = 20  # how many times under alpha the joint p-value must be to overrule one rival alone
+_LEARNING = 3.0  # the normal score, both ways, at which later visits show that the agents learn
 _CONFOUNDED = 0.02  # the p-value at which a rival counts as bearing on the source
 
 
@@ -42,7 +44,7 @@ class Evidence:
     obstacle: str | None = None
     """Why nothing could be tested, if so."""
 
-    @property
+    @cached_property
     def p_value(self) -> float:
         return max((rival.p_value for rival in self.rivals), default=1.0)
 
@@ -50,7 +52,10 @@ class Evidence:
 def measure(pair: Pair, alpha: float, rng: np.random.Generator) -> Evidence:
     scene = Scene(pair)
     plain = measure_plainly(scene, alpha, rng)
-    return plain if plain.obstacle else _allow_for_rivals(_settled(scene), plain)
+    if plain.obstacle:
+        return plain
+    evidence = _allow_for_rivals(_settled(scene), plain)
+    return evidence if pair.lag or evidence.p_value > alpha else _allow_for_learning(scene, evidence)
 
 
 def measure_plainly(scene: Scene, alpha: float, rng: np.random.Generator) -> Evidence:
@@ -123,9 +128,11 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
         if watching and not lagged:
             signs = drift.same_step_signs(fitted.fit, fitted.on)
     assert fitted is not None
-    peak = (
-        drift.lagged_peak(scene, fitted.fit, every) if lagged else drift.same_step_peak(scene, every, signs)
-    )
+    if lagged:
+        kept = joint.nats * scene.n / max(scene.table.nats, 1e-9) if confounded else None
+        peak = drift.lagged_peak(scene, fitted.fit, every, kept)
+    else:
+        peak = drift.same_step_peak(scene, every, signs)
 
     # Alone, a rival can hide a link that another rival cancels. Habit keeps its veto, as it is the one
     # model that levels for short episodes do not bias; the rest lose theirs to far stronger joint evidence.
@@ -151,6 +158,28 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
         rivals=plain.rivals + tuple(Rival(name, s.nats * rate, s.p_value) for name, s in scores.items()),
         source_squares=plain.source_squares + tuple(s.source_squares for s in scores.values()),
         match=match(scene, fitted, plain.alpha, peak),
+    )
+
+
+def _allow_for_learning(scene: Scene, evidence: Evidence) -> Evidence:
+    """Learners drift in what they do after each joint action, so look for drift from visit to visit too."""
+    if (visits := by_visits(scene)) is None:
+        return evidence
+    terms = HABIT.terms(visits)
+    fitted = Fitted.of(visits, terms, drift.later_steps(visits))
+    signs = drift.same_step_signs(fitted.fit, fitted.on)
+    peak = drift.same_step_peak(visits, terms, signs) if min(signs) > _LEARNING else None
+    if peak is None or peak.score is None:
+        return evidence
+    score = max(score_test(visits, fitted.fit, fitted.on, fitted.source, fitted.target), peak.score, key=lambda s: s.p_value)
+    learning = Rival("drift", score.nats * bits_per_nat(scene), score.p_value)
+    if not any(rival.name == "drift" and rival.p_value < learning.p_value for rival in evidence.rivals):
+        return evidence
+    return replace(
+        evidence,
+        rivals=tuple(learning if rival.name == "drift" else rival for rival in evidence.rivals),
+        match=evidence.match if score.p_value <= evidence.alpha else match(visits, fitted, evidence.alpha, peak),
+        method=evidence.method + "; peak test over the visits to each last joint action",
     )
 
 

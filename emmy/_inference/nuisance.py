@@ -10,6 +10,7 @@ from emmy._base.types import Floats, Ints
 from emmy._estimators.columns import Codes
 from emmy._inference.blocks import run_starts
 from emmy._kernels import regression
+from emmy._kernels.counting import look_up, tally
 
 FEW_LEVELS = 16
 """A factor with up to this many levels costs less as one-hot variables than swept out by its means."""
@@ -62,17 +63,17 @@ class Factor:
     @classmethod
     def of_rounds(cls, clock: Ints) -> "Factor":
         if clock.max() > 4 * len(clock):
-            clock = np.unique(clock, return_inverse=True)[1]
+            clock = np.unique(clock, return_inverse=True)[1].astype(np.int32)
         # A round that one episode alone reaches cannot be compared with anything: these share a level.
-        shared = np.bincount(clock) > 1
-        number = np.where(shared, np.cumsum(shared) - 1, shared.sum()).astype(np.int32)[clock]
+        shared = tally(clock, int(clock.max()) + 1)[:-1] > 1
+        number = look_up(np.where(shared, np.cumsum(shared) - 1, shared.sum()).astype(np.int32), clock)
         return cls(Codes(number, int(number.max()) + 1), rising=True)
 
     @cached_property
     def _layout(self) -> tuple[Ints, bool, Floats]:
         values = self.codes.values
         runs = run_starts(values - np.arange(len(values), dtype=np.int32) if self.rising else values)
-        sizes = np.bincount(values, minlength=self.codes.levels)
+        sizes = tally(*self.codes)[:-1]
         return runs if len(runs) * 8 < len(values) else _NO_RUNS, self.rising, 1 / np.maximum(sizes, 1)
 
     def remove(self, design: Floats) -> float:

@@ -70,11 +70,12 @@ def _third_agent(scene: Scene) -> dict[str, Term]:
     }
 
 
+HABIT = Allowance("habit", "habit: the agents' own pasts already tell as much", _habit)
 RIVALS = (
     Allowance("episode", "the episode: both agents share a prompt, a task or a mood", _episode),
     Allowance("clock", "the clock: both agents change as the rounds go by", _clock),
     Allowance("rhythm", "rhythm: a periodic agent cannot be told from the clock", _rhythm),
     Allowance("third agent", "a third agent, who drives both or stands between them", _third_agent),
-    Allowance("habit", "habit: the agents' own pasts already tell as much", _habit),
+    HABIT,
 )
 """In the order in which they get the blame: the more specific first."""

@@ -5,12 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from emmy._base.types import Floats, Ints, Mask
-from emmy._estimators.columns import Codes, compact
-from emmy._estimators.tables import Table
-from emmy._estimators.timeline import Pair
-from emmy._inference.blocks import EPISODES_FOR_INTERVAL, EPISODES_FOR_TEST, Blocks, run_starts
+from emmy._estimators.columns import Codes, compact, join, take
+from emmy._estimators.timeline import Pair, Timeline
+from emmy._inference.blocks import EPISODES_FOR_INTERVAL, EPISODES_FOR_TEST, Blocks
 from emmy._inference.nuisance import OneHot, RunningMean, Term, levels_of
-from emmy._kernels.counting import group
+from emmy._kernels.counting import group, look_up, tally
 from emmy._kernels.regression import shifted
 from emmy._kernels.scores import gather
 
@@ -18,22 +17,28 @@ MOST_LABELS = 32
 """The rivals' regression keeps an agent's commonest labels, and pools the rest as one."""
 _MOST_NUISANCE_LABELS = 12  # the same for an agent's past, which enters the regression many times over
 _ROWS_PER_LABEL = 60  # and fewer in a short log, so that the past spends about a tenth of the rows
+_FEWEST_VISITS = 50
 
 
 def ranked(codes: Codes, most: int = MOST_LABELS) -> Codes:
     """int8 codes in order of frequency, the rarest pooled so that there are at most `most`."""
-    counts = np.bincount(codes.values + 1, minlength=codes.levels + 1)[1:]
+    values = np.asarray(codes.values, np.int32)
+    counts = tally(values, codes.levels)[:-1]
     rank = np.full(codes.levels + 1, -1, np.int8)  # the last place, which -1 finds, stays -1
     rank[np.argsort(-counts, kind="stable")] = np.minimum(np.arange(codes.levels), most - 1)
-    return Codes(rank[codes.values], min(int(np.count_nonzero(counts)), most))
+    return Codes(look_up(rank, values), min(int(np.count_nonzero(counts)), most))
 
 
 class Scene:
     def __init__(self, pair: Pair, first_age: int = 0) -> None:
         self.pair = pair
-        self.rows, source, target, self.stratum = pair.usable(first_age)
+        self.rows, self.table = pair.tabulate(first_age)
         self.n = len(self.rows)
-        self.table = Table(source, target, self.stratum)
+        self._steps: dict[tuple[bool, int], Ints] = {}
+
+    @cached_property
+    def stratum(self) -> Codes:
+        return Codes(look_up(self.table.z.astype(np.int32), self.table.cell_of_row), len(self.table.by_z.count))
 
     @cached_property
     def source(self) -> Codes:
@@ -54,14 +59,15 @@ class Scene:
 
     @cached_property
     def episode_starts(self) -> Ints:
-        return run_starts(self.pair.timeline.episode[self.rows])
+        starts = np.append(np.searchsorted(self.rows, self.pair.timeline.starts), self.n)
+        return starts[np.append(True, starts[1:] > starts[:-1])]
 
     @cached_property
     def has_time(self) -> bool:
         """False where each row is an episode of its own."""
         return bool(self.pair.timeline.age.any())
 
-    @property
+    @cached_property
     def has_episodes(self) -> bool:
         """Whether there are several episodes of several rows."""
         return bool((np.diff(self.episode_starts) > 1).sum() > 1)
@@ -85,7 +91,11 @@ class Scene:
 
     def at(self, agent: Codes, back: int) -> Ints:
         """An agent's codes `back` steps before each row (after, if negative); -1 outside the episode."""
-        return shifted(agent.values, self.pair.timeline.age, self.rows, back)
+        if agent is not self.source and agent is not self.target:
+            return shifted(agent.values, self.pair.timeline.age, self.rows, back)
+        if (key := (agent is self.source, back)) not in self._steps:
+            self._steps[key] = shifted(agent.values, self.pair.timeline.age, self.rows, back)
+        return self._steps[key]
 
     def nuisance_levels(self, agent: Codes) -> int:
         return min(agent.levels, _MOST_NUISANCE_LABELS, max(self.n // _ROWS_PER_LABEL, 3))
@@ -130,8 +140,32 @@ class Scene:
         return float((counts * (1 - counts / self.table.by_z.count[strata]))[self.live[strata]].sum())
 
     @cached_property
+    def events(self) -> int:
+        """How often the steadier agent changes its action."""
+        return min(int(np.count_nonzero(a.values[1:] != a.values[:-1])) for a in (self.source, self.target))
+
+    @cached_property
     def block_by_stratum(self) -> Ints:
         return self.test_blocks.of_rows()[self._by_stratum[0]]
 
     def by_stratum(self, residual: Floats) -> Floats:
         return residual if self.stratum.levels == 1 else gather(residual, self._by_stratum[0])
+
+
+def by_visits(scene: Scene) -> Scene | None:
+    """The pair with each episode's visits to one last joint action as an episode of their own.
+
+    None unless the visits come in runs long enough to show a drift.
+    """
+    pair, timeline = scene.pair, scene.pair.timeline
+    if len(timeline) < _FEWEST_VISITS * scene.source.levels * scene.target.levels * scene.episode.levels:
+        return None
+    state = join([timeline.past(pair.source, 1), timeline.past(pair.target, 1)], len(timeline))
+    runs = join([Codes(timeline.episode, int(timeline.episode[-1]) + 1), state], len(timeline))
+    order, starts = group(runs.values + np.int32(1), runs.levels + 1)
+    order, lengths = order[starts[1] :], np.diff(starts[1:])  # the first group has no last action
+    if not len(order):
+        return None
+    strata = join([state, *([pair.given] if pair.given else [])], len(timeline))
+    visits = Scene(Pair(*(take(codes, order) for codes in (pair.source, pair.target, strata)), Timeline.of(lengths)))
+    return visits if visits.n and visits.table.freedom else None

@@ -10,10 +10,11 @@ from emmy._base.types import Floats
 from emmy._inference.nuisance import Regression, Term
 from emmy._inference.scene import Scene
 from emmy._inference.tails import chi2_p, skewed_p
-from emmy._kernels.scores import block_overlaps
+from emmy._kernels.scores import block_overlaps, flip_moments
 
 POOLED_SHARE = 0.8
 """The share of alpha spent on a link that is the same in every stratum; the rest finds those that differ."""
+_MATERIAL = 0.01  # a block with under this share of the largest score holds only what the fit smeared into it
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def score_test(scene: Scene, fit: Regression, on: Sequence[str], source: Floats,
     p_values = [
         max(
             chi2_p(float(overlaps[i].sum()) * min(left / free, 1), notes[i, 0]),
-            _sign_flip_p(overlaps[i], notes[i, 1], 1 + crossing / left),
+            _sign_flip_p(overlaps[i], notes[i, 1], 1 + crossing / left, scene.events),
         )
         for i in range(parts)
     ]
@@ -72,18 +73,17 @@ def score_test(scene: Scene, fit: Regression, on: Sequence[str], source: Floats,
     return Score(min(p_values), float(nats), float(np.trace(squares) + squares.sum()), p_values[0])
 
 
-def _sign_flip_p(overlaps: Floats, centring: float, inflation: float) -> float:
+def _sign_flip_p(overlaps: Floats, centring: float, inflation: float, events: int) -> float:
     """The p-value if each block's score were as likely to point the other way.
 
     This holds whatever the dependence inside a block, and however uneven the variances. The first
     three moments over all flips are exact, and the tail is the shifted χ² that matches them.
+    One event can be smeared over many blocks, so they never count for more than the `events`.
     """
-    own = np.diag(overlaps)
-    total = float(own.sum())
-    if total <= 1e-12:
+    total, own, variance, third, carrying, agreeing = flip_moments(overlaps, _MATERIAL)
+    if own <= 1e-12:
         return 1.0
-    between = overlaps - np.diag(own)
-    excess = float(overlaps.sum()) - (total + centring) * inflation
-    variance, third = 2 * float((between**2).sum()), 8 * float((between @ between * between).sum())
-    carrying = float(np.sqrt(own).sum()) ** 2 / total  # how many blocks carry the evidence
-    return min(max(skewed_p(excess / inflation, variance, third), math.pow(2, 1 - carrying)), 1.0)
+    excess = total / inflation - own - centring
+    p_value = min(max(skewed_p(excess, variance, third), math.pow(2, 1 - carrying)), 1.0)
+    # Where all the blocks agree, no flip could give more, and the tail is exact.
+    return min(p_value, math.pow(2, 1 - min(agreeing, events)))

@@ -1,8 +1,10 @@
 """Count labels, and sum entropies over the counts."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emmy._base.types import Floats, Ints
 from emmy._kernels.jit import kernel
@@ -32,6 +34,48 @@ def renumber(keys: Ints, size: int) -> tuple[Ints, Ints]:
             number[key] = seen
         codes[row] = number[key] - 1
     return codes, first[:seen]
+
+
+@kernel
+def cell_keys(
+    source: Ints, target: Ints, given: Ints, age: Ints, shape: tuple[int, int, int, int, int]
+) -> tuple[Ints, Ints]:
+    """The rows with nothing missing, and each one's place in the table [given and history, source, target].
+
+    `shape` is the lag, the history, the least age, and the source's and the target's levels.
+    """
+    lag, history, reach, sources, targets = shape
+    rows, keys = np.empty(len(age), np.int64), np.empty(len(age), np.int64)
+    used = 0
+    for t in range(len(age)):
+        if age[t] < reach:
+            continue
+        key = signs = np.int64(given[t]) if len(given) else np.int64(0)
+        for back in range(1, history + 1):
+            before = target[np.uint64(t - back)]
+            key, signs = key * targets + before, signs | before
+        x, y = source[np.uint64(t - lag)], target[t]
+        rows[np.uint64(used)], keys[np.uint64(used)] = t, (key * sources + x) * targets + y
+        used += (signs | x | y) >= 0
+    return rows[:used], keys[:used]
+
+
+@kernel
+def tally(codes: Ints, levels: int) -> Ints:
+    """How often each code occurs, and in one more place at the end, how often -1 does."""
+    counts = np.zeros(levels + 1, np.int64)
+    for code in codes:
+        counts[code] += 1
+    return counts
+
+
+@kernel
+def look_up(table: NDArray[Any], codes: Ints) -> NDArray[Any]:
+    """table[codes], without widening the codes first."""
+    out = np.empty(len(codes), table.dtype)
+    for i in range(len(codes)):
+        out[i] = table[codes[i]]
+    return out
 
 
 @kernel

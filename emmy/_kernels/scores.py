@@ -90,6 +90,31 @@ def block_overlaps(
 
 
 @kernel
+def flip_moments(overlaps: Floats, material: float) -> tuple[float, float, float, float, float, int]:
+    """The sum of `overlaps`; its mean, variance and third moment when the blocks' signs are flipped at random;
+    how many blocks' worth of evidence there is; and how many blocks agree, or 0 if any two do not.
+
+    A block counts for that if its score is at least a share `material` of the largest.
+    """
+    between = overlaps.copy()
+    own = roots = largest = 0.0
+    for g in range(len(between)):
+        own, roots, largest = own + between[g, g], roots + math.sqrt(between[g, g]), max(largest, between[g, g])
+        between[g, g] = 0
+    paths = times_transposed(between, between)
+    total, variance, third, counted, agree = own, 0.0, 0.0, 0, True
+    least = material**2 * largest
+    for g in range(len(between)):
+        counted += overlaps[g, g] >= least
+        for h in range(g):
+            total += 2 * between[g, h]
+            variance += 4 * between[g, h] ** 2
+            third += 16 * between[g, h] * paths[g, h]
+            agree &= between[g, h] > 0 or min(overlaps[g, g], overlaps[h, h]) < least
+    return total, own, variance, third, roots**2 / max(own, 1e-300), counted if agree else 0
+
+
+@kernel
 def _add(total: Floats, part: Floats, keep: float) -> None:
     for i in range(len(part)):
         for j in range(part.shape[1]):

@@ -52,15 +52,15 @@ def _produced(x: Codes, y: Codes, column: Codes, episode: Codes) -> bool:
     rows = len(x.values)
     nothing, actions = join([], rows), join([x, y], rows)
     # A common cause explains dependence away; a collider creates it.
-    within, corrected_ = Table(x, y, column), correction("auto")
+    within, corrected_ = Table.of(x, y, column), correction("auto")
     noise = (2 * within.freedom) ** 0.5 / (2 * rows * np.log(2))
     filled = rows >= 3 * len(within.count)
-    if filled and within.bits(corrected_) - Table(x, y, nothing).bits(corrected_) > _CREATED + _NOISE * noise:
+    if filled and within.bits(corrected_) - Table.of(x, y, nothing).bits(corrected_) > _CREATED + _NOISE * noise:
         return True
     # Payoffs may differ between episodes, and still be fixed by the actions inside each.
     cells = join([episode, actions], rows)
-    spread = Table(column, column, episode).nats
-    return rows >= 2 * cells.levels and spread > 20 and Table(column, column, cells).nats < _FIXED * spread
+    spread = Table.of(column, column, episode).nats
+    return rows >= 2 * cells.levels and spread > 20 and Table.of(column, column, cells).nats < _FIXED * spread
 
 
 def notice(name: str) -> Notice:

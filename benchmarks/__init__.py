@@ -1,0 +1,1 @@
+"""Emmy timed beside its peers. Run `python -m benchmarks`."""
