@@ -31,7 +31,7 @@ def by_group(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     groups = defaultdict(list)
     for entry in entries:
         groups[where(entry)].append(entry)
-    return dict(groups)
+    return dict(sorted(groups.items()))
 
 
 def where(entry: Entry) -> str:
