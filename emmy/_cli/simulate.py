@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -61,7 +61,7 @@ def simulate(
 def _table(phantom: "Phantom", rows: int, seed: int) -> "DataFrame":
     import polars as pl
 
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, column in phantom.sample(rows, rng=seed).items():
         if column.ndim == 2:
             columns |= {f"{name.removesuffix('s')}{i + 1}": part for i, part in enumerate(column.T)}

@@ -128,7 +128,7 @@ def _grid(agents: list[str], links: list[Entry], influence: Sequence[Entry]) -> 
     shown = sorted(sorted(agents, key=lambda name: -degree[name])[:_GRID_AGENTS])
     place = {name: i for i, name in enumerate(shown)}
     cell = max(min(700 // len(shown), 24), 9)
-    marks = defaultdict(list)
+    marks: dict[str, list[str]] = defaultdict(list)
     for entry in (*(entry for entry in influence if entry["verdict"] == "cannot tell"), *links):
         row, column = (place.get(name) for name in _ends(entry))
         if row is None or column is None:
