@@ -33,7 +33,8 @@ def noise_floors() -> None:
     for column in floors.columns:
         column.justify = "right"
     console.print(floors)
-    console.print("With no link, 5% of readings exceed the floor. The resolution is half the 95% interval.\n")
+    console.print("With no link, 5% of readings exceed the floor.")
+    console.print("The resolution is half the width of the 95% interval.\n")
 
 
 def audit_a_team() -> None:

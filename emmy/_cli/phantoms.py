@@ -50,7 +50,9 @@ def build(kind: Any, knobs: dict[str, Any], seed: int) -> Phantom:
             phantom = Team.random(**{"links": knobs["agents"]} | knobs, rng=seed)
         else:
             phantom = kind(**knobs)
-    except TypeError:
+    except InputError:
+        raise
+    except (TypeError, ValueError):
         raise InputError(
             f"A knob has the wrong kind of value in {knobs}. The defaults are {kind()}."
         ) from None

@@ -133,8 +133,7 @@ def controls(document: Document) -> tuple[list[Entry], str]:
 
 
 def ghosts(control: Entry) -> str:
-    found = len(findings(control["ghosts"]))
-    return f"Ghosts from other episodes: {tally(control['ghosts'])}{' (none should be)' * bool(found)}."
+    return f"Ghosts, which must show nothing: {tally(control['ghosts'])}."
 
 
 def planted(control: Entry) -> str:
@@ -164,7 +163,7 @@ def remedy(entries: Sequence[Entry]) -> str:
     """How much more data would give these readings a verdict."""
     wanting = [entry for entry in entries if entry.get("rows_needed")]
     if not wanting:
-        return "More rows like these would not help." if "rows_needed" in entries[0] else ""
+        return "More rows help only if they vary more." if "rows_needed" in entries[0] else ""
 
     def span(key: str) -> str:
         low, high = min(entry[key] for entry in wanting), max(entry[key] for entry in wanting)

@@ -155,7 +155,8 @@ def _row(sheet: _Sheet, name: Text, entry: Entry, verdicts: int, brief: bool, in
         # Most rows are of this kind, so their reason is given in short.
         why = "explained by " + {"together": "all rivals"}.get(rival, rival)
         head = [f"coupling below {limit:.2f},", why]
-        parts, reason = [*words.figures(entry, tested=False), outline.timing(entry)], ""
+        lag = f"lag {entry['lag']}" if "lag" in entry else ""
+        parts, reason = [*words.figures(entry, tested=False), lag], ""
     else:
         size = words.coupling(entry) or (words.amount(entry) if brief else "")
         head = [size and size + " ", outline.timing(entry)]
