@@ -30,7 +30,7 @@ def once(work: Work, times: int = 1) -> float:
 
 
 def peak_bytes(work: Work) -> int:
-    """The most memory held at once through Python's allocator, which NumPy and Numba use and C peers may not."""
+    """The most memory held at once through Python's allocator, which C peers may bypass."""
     tracemalloc.start()
     try:
         work()
@@ -63,7 +63,8 @@ def size(count: float) -> str:
 def against(value: float, target: float | None, *, most: bool = False) -> str:
     if target is None:
         return "none"
-    return f"{'≤' if most else '≥'} {target:g}: {'met' if (value <= target if most else value >= target) else 'MISSED'}"
+    met = value <= target if most else value >= target
+    return f"{'≤' if most else '≥'} {target:g}: {'met' if met else 'MISSED'}"
 
 
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -18,7 +18,8 @@ AGENTS, LINKS, STEPS = 100, 120, 100_000
 _AUDIT = """
 import atexit, sys
 from emmy._cli import main
-atexit.register(lambda: print(*(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line), file=sys.stderr))
+peak = lambda: open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+atexit.register(lambda: print(peak(), file=sys.stderr))
 main()
 """
 
@@ -52,5 +53,5 @@ def run() -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         rows = [_row(actions, Path(folder)) for actions in (2, 8)]
-    title = f"`emmy audit` on {AGENTS} agents × {STEPS:,} steps in Parquet, lags 1 to 3, with episode bias and drift"
+    title = f"`emmy audit` on {AGENTS} agents × {STEPS:,} steps in Parquet, lags 1 to 3"
     table(title, ["actions", "time", "target", "peak resident memory", "target", "links found"], rows)

@@ -67,7 +67,7 @@ def run(study: Study) -> None:
 
     results = study.map(cell, grid(study.quick))
     study.table(
-        f"Coverage of 95% intervals, {count} trials each. Where the effect is 0, what is detected is a false alarm.",
+        f"Coverage of 95% intervals, {count} trials each. With no effect, a detection is a false alarm.",
         ["metric", "set-up", "rows", "effect", "value", "coupling", "rough", "detected"],
         (
             [
@@ -92,7 +92,8 @@ def run(study: Study) -> None:
         hits = (shares * count).round()
         held = (hits >= stats.binom.ppf(CHANCE, count, low)) & (hits <= stats.binom.isf(CHANCE, count, high))
         outside = int(((shares < low) | (shares > high)).sum())
-        figures = f"mean {shares.mean():.1%}, from {shares.min():.1%} to {shares.max():.1%}; {outside} of {len(own)} cells outside"
+        figures = f"mean {shares.mean():.1%}, from {shares.min():.1%} to {shares.max():.1%}"
+        figures += f"; {outside} of {len(own)} cells outside"
         study.claim(f"{quantity}: coverage is in its band, to within the sampling error", held.all(), figures)
     worst = max(hits for found, hits in results if not found[0].effect)
     study.claim_rare("False alarms in the worst cell are at most 6%", worst, count, FALSE_ALARMS)

@@ -72,7 +72,7 @@ def run(study: Study) -> None:
             )
             names = [traps + (f" {memory}" if "drift" in traps else "") for traps, memory, _ in listed]
             study.table(
-                f"{metric}: false alarms of emmy / the textbook test, and emmy's power at a coupling of {PLANTED}; "
+                f"{metric}: false alarms of emmy / the textbook test, and emmy's power at κ = {PLANTED}; "
                 f"{count} trials, or half that with a third agent.",
                 [
                     "traps",
@@ -105,14 +105,16 @@ def _claim(study: Study, metric: str, listed: list[tuple[str, float, float | Non
     for limit in dict.fromkeys(limit for _, _, limit in listed if limit):
         alarms, _, trials = rates[[own == limit for _, _, own in listed], :-1].T
         held = (alarms * trials).round() <= stats.binom.isf(CHANCE, trials, limit)
-        figures = f"mean {alarms.mean():.3f}, worst {alarms.max():.3f}; {(alarms > limit).sum()} of {alarms.size} cells over"
+        figures = f"mean {alarms.mean():.3f}, worst {alarms.max():.3f}"
+        figures += f"; {(alarms > limit).sum()} of {alarms.size} cells over"
         study.claim(
             f"{metric}: false alarms are at most {limit}, to within the sampling error", held.all(), figures
         )
     owed = [bool(limit) and (metric == "influence" or "+" not in traps) for traps, _, limit in listed]
     power, _, trials = rates[owed, -1].T
     held = (power * trials).round() >= stats.binom.ppf(CHANCE, trials, POWER)
-    figures = f"mean {power.mean():.3f}, worst {power.min():.3f}; {(power < POWER).sum()} of {power.size} cells under"
+    figures = f"mean {power.mean():.3f}, worst {power.min():.3f}"
+    figures += f"; {(power < POWER).sum()} of {power.size} cells under"
     study.claim(f"{metric}: power is at least {POWER}, to within the sampling error", held.all(), figures)
 
 

@@ -39,7 +39,7 @@ class Plan:
             f"{self.power:.0%} of {self.trials:,} trials ({self.interval[0]:.0%} to {self.interval[1]:.0%})"
         )
         if self.rows is None:
-            return f"More than {_MOST_ROWS:,} rows are needed: that many detected it in {power}, on {self.phantom}."
+            return f"{_MOST_ROWS:,} rows are too few: they detected it in {power}, on {self.phantom}."
         return f"{self.rows:,} rows detected it in {power}, on {self.phantom}."
 
 
@@ -93,4 +93,8 @@ def plan(
         now, wanted = (special.ndtri(p) - special.ndtri(alpha / 2) for p in (max(found / trials, 0.1), power))
         growth = min(max(0.85 * (wanted / max(now, 0.5)) ** 2, _STEP), 3)
         n = min(math.ceil(float(f"{n * growth:.1e}")), _MOST_ROWS)
+    while (fewer := int(float(f"{n / _STEP:.1e}"))) >= _FEWEST_ROWS and fewer < n:
+        if (again := hits(fewer, trials)) < power * trials:
+            break
+        n, found = fewer, again
     return planned(n, found, trials)

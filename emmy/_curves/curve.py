@@ -38,7 +38,7 @@ class Point:
 
 @dataclass(frozen=True, repr=False)
 class Inversion:
-    """The knob that a reading stands for. `value` is None where the curve cannot say, and `reason` says why."""
+    """The knob that a reading stands for. `value` is None where the curve cannot say."""
 
     value: float | None
     interval: tuple[float, float] | None
@@ -156,22 +156,20 @@ class Curve:
     def load(cls, path: str | os.PathLike[str]) -> "Curve":
         stored = read_document(path, FORMAT)
         try:
-            grid, truths = zip(
-                *((float(a), float(b)) for a, b in zip(stored["grid"], stored["truths"], strict=True))
-            )
+            grid, truths = np.array([stored["grid"], stored["truths"]], float).tolist()
             lowest, highest = stored["closed"]
             points = tuple(Point(**point) for point in stored["points"])
-            if min(point.n for point in points) < 1:
-                raise ValueError("a size under 1")
-            return cls(
-                *(str(stored[name]) for name in ("metric", "unit", "phantom", "knob")),
+            if min(point.n for point in points) < 1 or len(grid) < 2:
+                raise ValueError("too few rows or settings")
+            metric, unit, phantom, knob = (
+                str(stored[name]) for name in ("metric", "unit", "phantom", "knob")
+            )
+            alpha, trials, closed = (
                 float(stored["alpha"]),
                 int(stored["trials"]),
-                points,
-                grid,
-                truths,
                 (bool(lowest), bool(highest)),
             )
+            return cls(metric, unit, phantom, knob, alpha, trials, points, tuple(grid), tuple(truths), closed)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{path}: is a damaged curve ({error!r}). Calibrate and save it again."

@@ -1,7 +1,7 @@
 """Users' columns, checked and turned into codes."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -123,7 +123,7 @@ def _is_column(item: Any) -> bool:
 
 def _cells(column: Column, name: str) -> Any:
     """A one-dimensional array or a list, with every integer exact."""
-    if isinstance(column, str | bytes | Mapping | set | frozenset) or not isinstance(column, Iterable):
+    if isinstance(column, str | bytes | Mapping | set | frozenset) or not hasattr(column, "__iter__"):
         raise InputError(
             f"{name}: is a {type(column).__name__}, not a column. Pass a list, a NumPy array or a Series."
         )

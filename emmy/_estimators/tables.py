@@ -30,7 +30,10 @@ class Table:
         self.cell_of_row = cell.values
         self.count = tally(*cell)[:-1]
         lead, last = np.divmod(keys[first], shape[2])
-        z, x, y = (compact(part, size)[0] for part, size in zip((*np.divmod(lead, shape[1]), last), shape, strict=True))
+        z, x, y = (
+            compact(part, size)[0]
+            for part, size in zip((*np.divmod(lead, shape[1]), last), shape, strict=True)
+        )
         self.x, self.y, self.z = (c.values.astype(np.int64) for c in (x, y, z))
         self.sources, self.targets = x.levels, y.levels
         self.by_x = self._margin(self.z * x.levels + self.x, z.levels * x.levels)
@@ -40,7 +43,10 @@ class Table:
     @classmethod
     def of(cls, x: Codes, y: Codes, z: Codes) -> "Table":
         """From codes with nothing missing."""
-        return cls((z.values.astype(np.int64) * x.levels + x.values) * y.levels + y.values, (z.levels, x.levels, y.levels))
+        return cls(
+            (z.values.astype(np.int64) * x.levels + x.values) * y.levels + y.values,
+            (z.levels, x.levels, y.levels),
+        )
 
     def _gather(self, codes: Ints, levels: int) -> Ints:
         return np.bincount(codes, self.count, levels).astype(np.int64)
@@ -53,7 +59,7 @@ class Table:
     def expected(self) -> Floats:
         """The count that each occupied cell would have, on average, with no link."""
         by_x, by_y, by_z = (m.count[m.of_cell].astype(float) for m in (self.by_x, self.by_y, self.by_z))
-        return by_x * by_y / by_z
+        return np.asarray(by_x * by_y / by_z)
 
     @cached_property
     def pointwise(self) -> Floats:

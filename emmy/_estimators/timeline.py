@@ -78,13 +78,15 @@ class Pair:
             strata = parts[0].levels
             if strata * source.levels * target.levels >= 2**62:
                 raise InputError(
-                    f"The columns have {source.levels:,} and {target.levels:,} labels in {strata:,} strata; the limit "
-                    "for their product is 4.6e18. Labels that hardly repeat tell nothing: pool them first."
+                    f"The columns have {source.levels:,} and {target.levels:,} labels in {strata:,} strata; "
+                    "the limit for their product is 4.6e18. Pool the labels that hardly repeat."
                 )
         given = parts[0].values if parts else np.zeros(0, np.int32)
-        columns = (np.asarray(values, np.int32) for values in (source.values, target.values, given))
+        xs, ys, zs = (np.asarray(values, np.int32) for values in (source.values, target.values, given))
         reach = max(min(self.lag, rows), history, first_age)
-        used, keys = cell_keys(*columns, self.timeline.age, (min(self.lag, rows), history, reach, source.levels, target.levels))
+        used, keys = cell_keys(
+            xs, ys, zs, self.timeline.age, (min(self.lag, rows), history, reach, source.levels, target.levels)
+        )
         return used, Table(keys, (max(strata, 1), max(source.levels, 1), max(target.levels, 1)))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,6 +27,12 @@ class Blocks:
     @classmethod
     def of(cls, episode_starts: Ints, fewest: int) -> "Blocks":
         """Cut at even distances; move each cut to an episode's start, unless that episode is a long one."""
+        return cls._cut(episode_starts.astype(np.int64).tobytes(), fewest)
+
+    @classmethod
+    @lru_cache(maxsize=8)  # the pairs of an audit mostly share their rows
+    def _cut(cls, starts: bytes, fewest: int) -> "Blocks":
+        episode_starts = np.frombuffer(starts, np.int64)
         rows = int(episode_starts[-1])
         cuts = np.arange(_BLOCKS) * rows // _BLOCKS
         inside = np.searchsorted(episode_starts, cuts, side="right") - 1
@@ -39,6 +46,12 @@ class Blocks:
     def of_rows(self) -> Ints:
         return np.repeat(np.arange(len(self), dtype=np.int8), np.diff(self.starts))
 
+    @cached_property
+    def _shares(self) -> tuple[Floats, float]:
+        """Each block's share of the rows, and how many equal blocks they are worth."""
+        shares = np.diff(self.starts) / self.starts[-1]
+        return shares, 1 / float((shares**2).sum())
+
     def inflation(self, scores: Floats, alpha: float) -> float:
         """How much wider, squared, the interval for a sum of centred scores is by blocks than by rows.
 
@@ -47,8 +60,7 @@ class Blocks:
         by_rows = float(np.square(scores).sum(dtype=np.float64))
         if len(self) < 2 or by_rows <= 1e-9:
             return 1.0
-        shares = np.diff(self.starts) / self.starts[-1]
-        count = 1 / float((shares**2).sum())
+        shares, count = self._shares
         sums = np.add.reduceat(scores, self.starts[:-1]).astype(np.float64)
         by_blocks = float((sums**2 / (1 - shares)).sum())
         if not self.whole and by_blocks < by_rows * (1 + math.sqrt(2 / count)):

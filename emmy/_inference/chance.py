@@ -11,7 +11,7 @@ from emmy._estimators.corrections import correction
 from emmy._estimators.tables import Margin, Table
 from emmy._inference.tails import SMALLEST_P, chi2_p, skewed_excess, skewed_p
 from emmy._kernels.counting import group
-from emmy._kernels.nulls import ROWS_PER_DRAW, draw_tables
+from emmy._kernels.nulls import ROWS_PER_DRAW, draw_tables, thinness
 
 _FULL_CELL = 10  # with this many rows expected in every cell, χ² agrees with exact draws
 _ENUMERATED = 2_000  # a lone 2 × 2 table with up to this many rows has its outcomes listed
@@ -36,16 +36,18 @@ def against_chance(table: Table, alpha: float, rng: np.random.Generator) -> Chan
         return Chance(1.0, 0.0, 0.0, 0.0, "no shuffle changes the table")
     sources, targets = table.shape
     live = (sources > 1) & (targets > 1)
-    (by_x, x_starts), (by_y, y_starts) = (_by_stratum(m, live) for m in (table.by_x, table.by_y))
     sizes = table.by_z.count[live]
     listed = table.freedom == 1 and sizes[0] <= _ENUMERATED
-    thinnest = np.minimum.reduceat(by_x, x_starts[:-1]) / sizes * np.minimum.reduceat(by_y, y_starts[:-1])
-    if thinnest.min() >= _FULL_CELL and not listed:
+    (x_least, x_terms), (y_least, y_terms) = (
+        thinness(m.count, m.stratum, table.by_z.count) for m in (table.by_x, table.by_y)
+    )
+    if (x_least * y_least * table.by_z.count)[live].min() >= _FULL_CELL and not listed:
         # Williams's correction: the mean of the G statistic, to order 1 / rows.
-        x_terms = sizes * np.add.reduceat(1 / by_x, x_starts[:-1]) - 1
-        y_terms = sizes * np.add.reduceat(1 / by_y, y_starts[:-1]) - 1
-        return _from_chi2(table, 1 + float((x_terms * y_terms / (6 * sizes)).sum()) / table.freedom, alpha)
+        return _from_chi2(
+            table, 1 + float((x_terms * y_terms)[live] @ (1 / (6 * sizes))) / table.freedom, alpha
+        )
 
+    (by_x, x_starts), (by_y, y_starts) = (_by_stratum(m, live) for m in (table.by_x, table.by_y))
     terms = _terms(int(sizes.max()))
     margins = terms[:, by_x].sum(axis=1) + terms[:, by_y].sum(axis=1) - terms[:, sizes].sum(axis=1)
     observed = terms[:, table.count[live[table.z]]].sum(axis=1)

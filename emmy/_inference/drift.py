@@ -58,10 +58,14 @@ def later_steps(scene: Scene) -> dict[str, Term]:
             codes = _either(scene.at(agent, -step), codes)
             parts.append((codes, 1.0))
         terms[f"{name}'s later steps"] = OneHot(parts, scene.nuisance_levels(agent) - 1)
+    if scene.pair.lag > 1:
+        terms["source's next step"] = scene.step(scene.source, scene.pair.lag - 1)
     return terms
 
 
-def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term], kept: float | None) -> Peak | None:
+def lagged_peak(
+    scene: Scene, joint: Regression, terms: Mapping[str, Term], kept: float | None
+) -> Peak | None:
     """With c₀, c₁, c₂ the covariances at lag − 1, lag and lag + 1, drift has c₁² ≤ c₀c₂.
 
     `kept` is the share of the plain information that the rivals left; None if none bears on the source.
@@ -70,8 +74,10 @@ def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term], kept
     wary = kept is not None and (kept < _LITTLE_KEPT or _stickiness(scene, scene.source) < _STICKY)
     own = {name: term for name, term in terms.items() if not name.startswith(("third", "source"))}
     on, older = ["strata", *own], [f"source's {name} mean" for name in HALF_LIVES]
-    *before, after = _signs(joint, "source", "target", [*older, "source's later steps"], on)
-    if max(*before, after) < _SIGN and not wary:
+    newer_names = ["source's later steps", *["source's next step"] * (scene.pair.lag > 1)]
+    signs = _signs(joint, "source", "target", [*older, *newer_names], on)
+    before, after = max(signs[: len(older)]), max(signs[len(older) :])
+    if max(before, after) < _SIGN and not wary:
         return None
     now, newer, earlier = (scene.at(scene.source, scene.pair.lag + step) for step in (0, -1, 1))
     newer, earlier = _either(newer, earlier, now), _either(earlier, newer, now)
@@ -84,14 +90,14 @@ def lagged_peak(scene: Scene, joint: Regression, terms: Mapping[str, Term], kept
     else:
         contrast = [(now, 1.0), (newer, -1 / (2 * ratio)), (earlier, -ratio / 2)]
     peak = Peak(OneHot(contrast, width), joint, on, target)
-    rivalling = max(max(before) / _OLDER_RIVALS, after / _LATER_RIVALS)
+    rivalling = max(before / _OLDER_RIVALS, after / _LATER_RIVALS)
     if not wary and rivalling < _strength(joint, [*on, *older]):
         return peak
     return replace(peak, score=_test(scene, peak, "source"))
 
 
 def same_step_signs(habit: Regression, on: list[str]) -> tuple[float, float]:
-    """How well the source's later steps tell about the target's present, and the target's about the source's."""
+    """How well the source's later steps tell about the target's present, and the other way round."""
     forward, backward = (
         _signs(habit, a, b, [f"{a}'s later steps"], on)[0]
         for a, b in (("source", "target"), ("target", "source"))
@@ -165,4 +171,7 @@ def _strength(fit: Regression, on: list[str]) -> float:
 def _either(*choices: Ints) -> Ints:
     """The first that is not missing, row by row."""
     first, *rest = choices
-    return np.where(first >= 0, first, _either(*rest)) if rest else first
+    if not rest:
+        return first
+    lacking = first >> 7  # all ones for an int8 that is missing
+    return np.asarray((first & ~lacking) | (_either(*rest) & lacking))

@@ -38,7 +38,8 @@ def information_interval(
     first_order = float((table.count * gaps**2).sum()) / table.rows**2
     # A log that is nearly deterministic may not have met the surprise that would lower its value.
     share = mean * table.rows / max(_target_nats(table), 1e-9)
-    first_order += (share**2 * math.log2(table.rows + 1) / table.rows) ** 2
+    surprise = min(share, 1.0) ** 2 * math.log2(table.rows + 1) / table.rows
+    first_order += surprise**2
     # With no link, the ratio below tends to the scale of a χ².
     unit = first_order / (4 * mean / _LN2) if table.nats > 1e-6 else 1 / (2 * table.rows * _LN2)
     inflation = blocks.inflation(look_up(gaps.astype(np.float32), table.cell_of_row), alpha)
@@ -53,7 +54,7 @@ def information_interval(
         else:
             doubt = max(chance.mean, 0) + lonely / _LONELY
     low, high = squared_interval(value - bias, unit * inflation, null_variance, critical(alpha))
-    return min(max(low - doubt, 0.0), value), max(
+    return min(max(low - doubt - surprise / 2, 0.0), value), max(
         high, value, chance.floor - chance.mean if low <= 0 else 0, 0
     )
 
@@ -63,7 +64,7 @@ def table_coupling(table: Table) -> float:
     by_x, by_y, sizes = table.by_x, table.by_y, table.by_z.count
 
     def squares(counts: Ints, over: Ints, stratum: Ints) -> Floats:
-        return np.bincount(stratum, counts.astype(float) ** 2 / over, len(sizes))
+        return np.bincount(stratum, counts.astype(float) ** 2 / over, len(sizes)).astype(float)
 
     cells = squares(table.count, by_x.count[by_x.of_cell], table.z)
     explained = cells - squares(by_y.count, sizes[by_y.stratum], by_y.stratum)

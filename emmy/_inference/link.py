@@ -62,9 +62,8 @@ def measure_plainly(scene: Scene, alpha: float, rng: np.random.Generator) -> Evi
     """The value, its interval and its floor, with chance as the only rival."""
     metric = "influence" if scene.pair.lag else "coordination"
     if not scene.n:
-        obstacle = "no row has both agents' actions"
-        obstacle += " and the steps before them" if scene.pair.lag else ""
-        return Evidence(metric, 0, alpha, "nothing was computed", obstacle=obstacle)
+        lack = "no row has both agents' actions" + " and the steps before them" * bool(scene.pair.lag)
+        return Evidence(metric, 0, alpha, "nothing was computed", obstacle=lack)
     table = scene.table
     value = table.bits(correction("auto"))
     chance = against_chance(table, alpha, rng)
@@ -171,14 +170,20 @@ def _allow_for_learning(scene: Scene, evidence: Evidence) -> Evidence:
     peak = drift.same_step_peak(visits, terms, signs) if min(signs) > _LEARNING else None
     if peak is None or peak.score is None:
         return evidence
-    score = max(score_test(visits, fitted.fit, fitted.on, fitted.source, fitted.target), peak.score, key=lambda s: s.p_value)
+    score = max(
+        score_test(visits, fitted.fit, fitted.on, fitted.source, fitted.target),
+        peak.score,
+        key=lambda s: s.p_value,
+    )
     learning = Rival("drift", score.nats * bits_per_nat(scene), score.p_value)
     if not any(rival.name == "drift" and rival.p_value < learning.p_value for rival in evidence.rivals):
         return evidence
     return replace(
         evidence,
         rivals=tuple(learning if rival.name == "drift" else rival for rival in evidence.rivals),
-        match=evidence.match if score.p_value <= evidence.alpha else match(visits, fitted, evidence.alpha, peak),
+        match=evidence.match
+        if score.p_value <= evidence.alpha
+        else match(visits, fitted, evidence.alpha, peak),
         method=evidence.method + "; peak test over the visits to each last joint action",
     )
 

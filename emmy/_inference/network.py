@@ -51,7 +51,7 @@ class Network:
         self._rows = (actions >= 0).sum(axis=1)
         residuals, self._spent = self._residuals()
         self._gram = self._lagged_gram(residuals)
-        places = np.arange(len(self._gram)).reshape(-1, self._width)
+        self._variables = places = np.arange(len(self._gram)).reshape(-1, self._width)
         self._own = self._gram[places[:, :, None], places[:, None, :]]
         self.sources: list[list[Step]] = []
         """For each agent, the other agents' steps that predict it, strongest first."""
@@ -83,7 +83,7 @@ class Network:
         return out.reshape(-1, len(timeline)), sum(factor.codes.levels for factor in factors)
 
     def _lagged_gram(self, residuals: Floats) -> Floats:
-        """Cross-products of every (steps back, agent, label), taken as depending on the gap in steps alone."""
+        """Cross-products of every (steps back, agent, label), as if only the gap in steps mattered."""
         size, steps = residuals.shape
         gaps = np.zeros((self._depth, size, size))
         for start in range(0, steps, _CHUNK):
@@ -99,8 +99,7 @@ class Network:
         return np.block([[gaps[b - a] if b >= a else gaps[a - b].T for b in backs] for a in backs])
 
     def _places(self, steps: Sequence[Step]) -> Ints:
-        firsts = np.array([back * len(self._codes) + agent for agent, back in steps], np.int64) * self._width
-        return (firsts[:, None] + np.arange(self._width)).ravel()
+        return self._variables[[back * len(self._codes) + agent for agent, back in steps]].ravel()
 
     def _past(self, agent: int) -> list[Step]:
         return [(agent, back) for back in range(1, self._depth)]

@@ -72,7 +72,9 @@ class Factor:
     @cached_property
     def _layout(self) -> tuple[Ints, bool, Floats]:
         values = self.codes.values
-        runs = run_starts(values - np.arange(len(values), dtype=np.int32) if self.rising else values)
+        runs = run_starts(
+            np.subtract(values, np.arange(len(values), dtype=np.int32)) if self.rising else values
+        )
         sizes = tally(*self.codes)[:-1]
         return runs if len(runs) * 8 < len(values) else _NO_RUNS, self.rising, 1 / np.maximum(sizes, 1)
 
@@ -150,8 +152,8 @@ class Regression:
         """What the factors and the variables `on` leave of one of the variables, or of a new one."""
         used, basis = self._basis(on)
         if isinstance(term, str):
-            own = self._index([term])
-            out, cross = self._design[own], self._gram[own[:, None], used]
+            span = self._spans[term]
+            out, cross = self._design[span.start : span.stop].copy(), self._gram[span.start : span.stop, used]
         else:
             out = self._build([term])
             cross = regression.products(out, self._design, 0, self.rows, False)[:, used]

@@ -11,7 +11,7 @@ from emmy._inference.blocks import EPISODES_FOR_INTERVAL, EPISODES_FOR_TEST, Blo
 from emmy._inference.nuisance import OneHot, RunningMean, Term, levels_of
 from emmy._kernels.counting import group, look_up, tally
 from emmy._kernels.regression import shifted
-from emmy._kernels.scores import gather
+from emmy._kernels.scores import scatter
 
 MOST_LABELS = 32
 """The rivals' regression keeps an agent's commonest labels, and pools the rest as one."""
@@ -38,7 +38,9 @@ class Scene:
 
     @cached_property
     def stratum(self) -> Codes:
-        return Codes(look_up(self.table.z.astype(np.int32), self.table.cell_of_row), len(self.table.by_z.count))
+        return Codes(
+            look_up(self.table.z.astype(np.int32), self.table.cell_of_row), len(self.table.by_z.count)
+        )
 
     @cached_property
     def source(self) -> Codes:
@@ -50,7 +52,7 @@ class Scene:
 
     @cached_property
     def age(self) -> Ints:
-        return self.pair.timeline.age[self.rows]
+        return np.take(self.pair.timeline.age, self.rows)
 
     @cached_property
     def episode(self) -> Codes:
@@ -60,7 +62,7 @@ class Scene:
     @cached_property
     def episode_starts(self) -> Ints:
         starts = np.append(np.searchsorted(self.rows, self.pair.timeline.starts), self.n)
-        return starts[np.append(True, starts[1:] > starts[:-1])]
+        return np.extract(np.append(True, starts[1:] > starts[:-1]), starts)
 
     @cached_property
     def has_time(self) -> bool:
@@ -123,6 +125,12 @@ class Scene:
     def _by_stratum(self) -> tuple[Ints, Ints]:
         return group(*self.stratum)
 
+    @cached_property
+    def _places(self) -> Ints:
+        places = np.empty(self.n, np.int32)
+        places[self._by_stratum[0]] = np.arange(self.n, dtype=np.int32)
+        return places
+
     @property
     def stratum_starts(self) -> Ints:
         return self._by_stratum[1]
@@ -149,7 +157,11 @@ class Scene:
         return self.test_blocks.of_rows()[self._by_stratum[0]]
 
     def by_stratum(self, residual: Floats) -> Floats:
-        return residual if self.stratum.levels == 1 else gather(residual, self._by_stratum[0])
+        if self.stratum.levels == 1:
+            return residual
+        return scatter(
+            residual, self._places, np.empty_like(residual)
+        )  # NumPy asks for huge pages; Numba does not
 
 
 def by_visits(scene: Scene) -> Scene | None:
@@ -167,5 +179,6 @@ def by_visits(scene: Scene) -> Scene | None:
     if not len(order):
         return None
     strata = join([state, *([pair.given] if pair.given else [])], len(timeline))
-    visits = Scene(Pair(*(take(codes, order) for codes in (pair.source, pair.target, strata)), Timeline.of(lengths)))
+    source, target, given = (take(codes, order) for codes in (pair.source, pair.target, strata))
+    visits = Scene(Pair(source, target, given, Timeline.of(lengths)))
     return visits if visits.n and visits.table.freedom else None

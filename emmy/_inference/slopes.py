@@ -82,7 +82,7 @@ class Slope:
         return values
 
     def errors(self, units: Ints | None) -> list[tuple[float, float]]:
-        """Standard errors with their degrees of freedom: plain, by rows, and by `units`. The widest counts."""
+        """Standard errors with their freedom: plain, by rows, and by `units`. The widest counts."""
         if not self.varies or self.freedom < 1:
             return []
         found = [(self.noise / math.sqrt(self.squares), float(self.freedom))]

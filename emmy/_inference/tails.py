@@ -1,6 +1,7 @@
 """Tail probabilities and critical values."""
 
 import math
+from functools import lru_cache
 
 from scipy import special
 
@@ -32,6 +33,7 @@ def _freedom(variance: float, third: float) -> float:
     return 8 / max(skew, 0.01) ** 2
 
 
+@lru_cache(maxsize=1024)
 def critical(alpha: float, freedom: float = math.inf) -> float:
     """The two-sided critical value of Student's t, or of the normal."""
     return -float(special.ndtri(alpha / 2) if freedom == math.inf else special.stdtrit(freedom, alpha / 2))

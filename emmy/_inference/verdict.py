@@ -1,6 +1,8 @@
 """From the evidence about a link to a verdict and its reason."""
 
 import math
+from dataclasses import replace
+from functools import lru_cache
 
 from scipy import special
 
@@ -62,17 +64,31 @@ def shortfall(evidence: Evidence, tests: int) -> float:
     squares = min(evidence.source_squares, default=0.0)
     if evidence.obstacle or not evidence.match or squares <= _DEAD * evidence.source_squares[0]:
         return math.inf
+    return _times_short(evidence, tests)
+
+
+def _times_short(evidence: Evidence, tests: int) -> float:
     sources, targets = evidence.labels
-    freedom = (sources - 1) * (targets - 1)
-    threshold = special.chdtri(freedom, evidence.alpha * POOLED_SHARE / tests)
-    # The noncentrality that gives the power, against that of a strong link under the most noise.
-    return float(special.chndtrinc(threshold, freedom, 1 - _POWER)) / (STRONG**2 * squares * targets)
+    needed = _noncentrality((sources - 1) * (targets - 1), evidence.alpha * POOLED_SHARE / tests)
+    # Against that of a strong link, under the most noise.
+    return needed / (STRONG**2 * min(evidence.source_squares) * targets)
+
+
+@lru_cache(maxsize=256)
+def _noncentrality(freedom: int, alpha: float) -> float:
+    """What a χ² test needs for the power."""
+    return float(special.chndtrinc(special.chdtri(freedom, alpha), freedom, 1 - _POWER))
 
 
 def rows_needed(evidence: Evidence, tests: int) -> int | None:
     """Roughly, for a verdict; None where more rows like these would not help."""
     more = shortfall(evidence, tests)
-    return int(float(f"{evidence.n * max(more, 2):.1e}")) if math.isfinite(more) else None
+    rows = evidence.n * max(more, 2)
+    if not math.isfinite(more) and not evidence.obstacle:
+        # In a very short log the rivals use up every row. Even ideal rows would need to be this many.
+        ideal = replace(evidence, source_squares=(1 - 1 / evidence.labels[0],))
+        rows = _times_short(ideal, tests) if evidence.n < _times_short(ideal, tests) else math.inf
+    return int(float(f"{rows:.1e}")) if math.isfinite(rows) else None
 
 
 def _ruled_out(evidence: Evidence) -> str:
@@ -104,10 +120,11 @@ def _undetected(evidence: Evidence, coupling: Coupling | None, tests: int) -> tu
             "cannot tell",
             f"Too little of the source's variation is left to test beyond {SAYS[dead[0]]}{note}",
         )
+    doubt = why.replace("It is ", "It may be ")
     if coupling is None:
-        return "cannot tell", f"{why}, and too few rows share their conditions to estimate a coupling"
+        return "cannot tell", f"{doubt}, and too few rows share their conditions to estimate a coupling"
     high = math.ceil(coupling.interval[1] * 100) / 100
     if more <= 1 and coupling.interval[1] < STRONG:
         return "not detected", f"{why}; the coupling is below {high:.2f}"
     needed = f"; about {rows:,} would be needed" if (rows := rows_needed(evidence, tests)) else ""
-    return "cannot tell", f"{why}, but there are too few rows to rule out a coupling of {STRONG}{needed}"
+    return "cannot tell", f"{doubt}, but there are too few rows to rule out a coupling of {STRONG}{needed}"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from emmy._base.types import Floats, Ints
 from emmy._kernels.jit import kernel
 
-_CHUNK = 1024  # rows whose cell numbers stay in the first-level cache
+_CHUNK = 256  # few enough rows that the next are fetched from memory while these are tallied
 _DENSE_BITS = 15  # the dense path's table has at most 2**15 cells
 
 

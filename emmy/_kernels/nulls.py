@@ -12,6 +12,17 @@ ROWS_PER_DRAW = 8
 
 
 @kernel
+def thinness(counts: Ints, stratum: Ints, sizes: Ints) -> tuple[Floats, Floats]:
+    """For each stratum of a margin, its smallest share, and the sum of its shares' inverses less 1."""
+    least, inverses = np.ones(len(sizes)), np.full(len(sizes), -1.0)
+    for i in range(len(counts)):
+        share = counts[i] / sizes[stratum[i]]
+        least[stratum[i]] = min(least[stratum[i]], share)
+        inverses[stratum[i]] += 1 / share
+    return least, inverses
+
+
+@kernel
 def hypergeometric(good: int, total: int, taken: int, log_factorial: Floats, uniform: float) -> int:
     """How many of `taken` balls are good, by walking outward from the mode until `uniform` is spent."""
     bad = total - good

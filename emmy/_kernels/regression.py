@@ -50,20 +50,28 @@ def add_one_hot(codes: Ints, weight: float, out: Floats) -> None:
 @kernel
 def running_means(codes: Ints, age: Ints, rows: Ints, back: int, keep: float, out: Floats) -> None:
     """Each label's exponentially weighted excess over its usual share, up to `back` steps before each row."""
-    states = np.empty(len(codes), np.float32)
+    # For each step, bit 0: whether it goes on from the last; bit 1: whether a row reads the state after it;
+    # bit 2: whether that row lies in the same episode.
+    marks = np.empty(len(codes), np.uint8)
+    for t in range(len(codes)):
+        marks[t] = age[t] > 0
+    first = 0
+    for i in range(len(rows)):
+        if rows[i] < back:
+            first += 1
+        else:
+            marks[np.uint64(rows[i] - back)] |= 2 + 4 * (age[np.uint64(rows[i])] >= back)
+    marks = marks[: max(rows[-1] - back + 1, 0)]
     step = np.zeros(256, np.float32)  # by code, as a byte: a missing one is 255, and adds nothing
-    fade = np.array([0, keep], np.float32)  # an episode's first step forgets all before it
+    fade, shown = np.array([0, keep], np.float32), np.array([0, 1], np.float32)
     for level in range(len(out)):
         step[:128] = -(1 - keep) * _shares(codes, level)[0]
         step[level] += 1 - keep
-        state = np.float32(0)
-        for t in range(len(codes)):
-            state = fade[np.uint8(age[t] > 0)] * state + step[np.uint8(codes[t])]
-            states[t] = state
-        row = out[level]
-        for i in range(len(rows)):
-            if age[np.uint64(rows[i])] >= back:
-                row[i] = states[np.uint64(rows[i] - back)]
+        row, state, i = out[level], np.float32(0), first
+        for t in range(len(marks)):
+            state = fade[np.uint8(marks[t] & 1)] * state + step[np.uint8(codes[t])]
+            row[np.uint64(i)] = state * shown[np.uint8(marks[t] >> 2)]
+            i += (marks[t] >> 1) & 1
 
 
 @kernel

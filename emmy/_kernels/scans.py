@@ -13,10 +13,11 @@ def repeat_rates(codes: Ints, age: Ints, lags: int) -> tuple[Floats, Floats]:
     """For each lag from 0, how often an agent repeats what it did then, and in how many rows."""
     rates, rows = np.zeros(lags + 1), np.zeros(lags + 1)
     # Tagging each code with its episode turns "known, alike and in one episode" into one comparison.
-    tags = np.empty((4, len(codes)), np.int32)
+    # Tags repeat after 1,024 episodes, which is further than any lag reaches.
+    tags = np.empty((4, len(codes)), np.int16)
     episode = 0
     for t in range(len(codes)):
-        episode += age[t] == 0
+        episode = (episode + (age[t] == 0)) & 1023
         known = codes[t] >= 0
         tags[0, t], tags[1, t] = (episode * 32 + codes[t], episode * 32 + codes[t]) if known else (-1, -2)
         tags[2, t], tags[3, t] = (episode, episode) if known else (-1, -2)
@@ -28,10 +29,14 @@ def repeat_rates(codes: Ints, age: Ints, lags: int) -> tuple[Floats, Floats]:
 
 @kernel
 def _matches(now: Ints, then: Ints) -> int:
-    count = np.int32(0)
-    for t in range(len(now)):
-        count = np.int32(count + (now[t] == then[t]))
-    return int(count)
+    """Counted in 16 bits, a stretch at a time, so that a vector register holds the most."""
+    total = 0
+    for start in range(0, len(now), 30_000):
+        a, b, count = now[start : start + 30_000], then[start:], np.int16(0)
+        for t in range(len(a)):
+            count = np.int16(count + (a[t] == b[t]))
+        total += int(count)
+    return total
 
 
 @kernel

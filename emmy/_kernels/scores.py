@@ -14,12 +14,12 @@ from emmy._kernels.regression import products, times_transposed, whiten
 
 
 @kernel
-def gather(design: Floats, order: Ints) -> Floats:
-    out = np.empty((len(design), len(order)), np.float32)
+def scatter(design: Floats, places: Ints, out: Floats) -> Floats:
+    """Each sample moved to its place. Reading in order and writing to a few streams is kind to the cache."""
     for v in range(len(design)):
         row, source = out[v], design[v]
-        for i in range(len(order)):
-            row[i] = source[np.uint64(order[i])]
+        for i in range(len(places)):
+            row[np.uint32(places[i])] = source[i]
     return out
 
 
@@ -91,7 +91,7 @@ def block_overlaps(
 
 @kernel
 def flip_moments(overlaps: Floats, material: float) -> tuple[float, float, float, float, float, int]:
-    """The sum of `overlaps`; its mean, variance and third moment when the blocks' signs are flipped at random;
+    """The sum of `overlaps`; its mean, variance and third moment under random flips of the blocks' signs;
     how many blocks' worth of evidence there is; and how many blocks agree, or 0 if any two do not.
 
     A block counts for that if its score is at least a share `material` of the largest.
@@ -99,7 +99,11 @@ def flip_moments(overlaps: Floats, material: float) -> tuple[float, float, float
     between = overlaps.copy()
     own = roots = largest = 0.0
     for g in range(len(between)):
-        own, roots, largest = own + between[g, g], roots + math.sqrt(between[g, g]), max(largest, between[g, g])
+        own, roots, largest = (
+            own + between[g, g],
+            roots + math.sqrt(between[g, g]),
+            max(largest, between[g, g]),
+        )
         between[g, g] = 0
     paths = times_transposed(between, between)
     total, variance, third, counted, agree = own, 0.0, 0.0, 0, True

@@ -1,16 +1,15 @@
 """Do the sources together tell more about the target than the best of them alone?"""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
-
-import numpy as np
 
 from emmy._base.checks import generator, level
 from emmy._base.errors import InputError
 from emmy._base.types import Column, Given, Seed
-from emmy._estimators.columns import Codes, encode, join, split_columns
+from emmy._estimators.columns import encode, join, split_columns
 from emmy._estimators.timeline import Pair, line_up, reorder
-from emmy._inference.link import measure
+from emmy._inference.link import Evidence, measure
 from emmy._inference.reading import Reading, Rival
 from emmy._inference.verdict import judge
 
@@ -47,38 +46,29 @@ def synergy(
     codes |= {f"sources[{i}]": encode(column, f"sources[{i}]") for i, column in enumerate(columns)}
     order, context, timeline = line_up({name: len(c.values) for name, c in codes.items()}, given, episode)
     effect, *parts = (reorder(c, order) for c in codes.values())
-
-    def joined(some: list[Codes]) -> Codes:
-        return join(some, len(timeline))
-
-    found = [
-        measure(
-            Pair(
-                joined(parts[:i] + parts[i + 1 :]),
-                effect,
-                joined([one, context] if context else [one]),
-                timeline,
-            ),
-            alpha,
-            draw,
+    found = []
+    for i, one in enumerate(parts):
+        rest, known = (
+            join(some, len(timeline))
+            for some in (parts[:i] + parts[i + 1 :], [one, *filter(None, [context])])
         )
-        for i, one in enumerate(parts)
-    ]
-    least = min(found, key=lambda evidence: np.inf if evidence.value is None else evidence.value)
-    weakest = max(found, key=lambda evidence: evidence.p_value)
-    reading = judge(weakest)
-    if (
-        least.value == 0
-        and least.obstacle
-        and min(least.labels) > 1
-        and any(judge(e).verdict == "detected" for e in found)
-    ):
-        reading = replace(reading, verdict="not detected", reason="One source alone fixes the target.")
+        found.append(measure(Pair(rest, effect, known, timeline), alpha, draw))
+    return _least_of(found)
+
+
+def _least_of(found: list[Evidence]) -> Reading:
+    """The smallest value, with the weakest evidence against each rival."""
+    least = min(found, key=lambda evidence: math.inf if evidence.value is None else evidence.value)
+    reading = judge(max(found, key=lambda evidence: evidence.p_value))
     lows = [evidence.interval[0] for evidence in found if evidence.interval]
     interval = (min(lows), least.interval[1]) if least.interval else None
+    if least.obstacle and least.value == 0 and any(e.p_value <= e.alpha for e in found):
+        # The rows that would break the rule are under 3 in n, and each could carry at most log n bits.
+        interval = (0.0, -math.log(least.alpha) * math.log2(least.n) / least.n)
+        reading = replace(reading, verdict="not detected", reason="One source alone tells all that they do.")
     rivals: dict[str, Rival] = {}
-    for rival in sorted((rival for evidence in found for rival in evidence.rivals), key=lambda r: r.p_value):
-        rivals[rival.name] = rival
+    for rival in (rival for evidence in found for rival in evidence.rivals):
+        rivals[rival.name] = max(rivals.get(rival.name, rival), rival, key=lambda r: r.p_value)
     return replace(
         reading,
         metric="synergy",
@@ -86,7 +76,7 @@ def synergy(
         interval=interval,
         floor=least.floor,
         resolution=(interval[1] - interval[0]) / 2 if interval else None,
-        rivals=tuple(rivals[name] for name in dict.fromkeys(r.name for e in found for r in e.rivals)),
+        rivals=tuple(rivals.values()),
         coupling=None,
         reason=reading.reason.replace("the coupling", "the other sources' coupling"),
     )

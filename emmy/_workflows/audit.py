@@ -146,7 +146,7 @@ def _notices(panel: Panel, found: dict[str, list[Entry]]) -> list[Notice]:
         ghost["verdict"] == "detected" for control in found.get("controls", ()) for ghost in control["ghosts"]
     ):
         message = (
-            f"A ghost taken from another episode shows a link{where}. Chance does that in a share alpha of audits; "
+            f"A ghost taken from another episode shows a link{where}. Chance does that now and then; "
             "otherwise the episodes share something that the rivals miss. Treat the findings with care."
         )
         notices.append(Notice("ghost", message))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def curvatures(panel: Panel, stress: Floats, score: Floats, settings: Settings) 
         np.array_equal(np.fmin.reduce(c), high, equal_nan=True)
         for c, high in zip(columns, highs, strict=True)
     )
-    series = [(None, *highs)] if shared else list(zip(panel.players, *columns, strict=True))
+    series: list[Any] = [(None, *highs)] if shared else list(zip(panel.players, *columns, strict=True))
     found = [
         ({"agent": agent}, bend(Line.of(x, y, None, panel.timeline), settings.alpha))
         for agent, x, y in series
@@ -44,7 +45,7 @@ def bad_labels(bad: Sequence[str], labels: Sequence[str]) -> list[int]:
 
 
 def contagions(panel: Panel, bad: list[int], influence: Sequence[Entry], settings: Settings) -> list[Entry]:
-    """Along each detected link: how much a fault in the source raises the chance that the target starts one."""
+    """Along each detected link: how much a fault in the source raises the target's chance of one."""
     links = [link for link in influence if link["verdict"] == "detected"]
     faulty = _faulty(panel, bad)
 

@@ -55,7 +55,10 @@ def _produced(x: Codes, y: Codes, column: Codes, episode: Codes) -> bool:
     within, corrected_ = Table.of(x, y, column), correction("auto")
     noise = (2 * within.freedom) ** 0.5 / (2 * rows * np.log(2))
     filled = rows >= 3 * len(within.count)
-    if filled and within.bits(corrected_) - Table.of(x, y, nothing).bits(corrected_) > _CREATED + _NOISE * noise:
+    if (
+        filled
+        and within.bits(corrected_) - Table.of(x, y, nothing).bits(corrected_) > _CREATED + _NOISE * noise
+    ):
         return True
     # Payoffs may differ between episodes, and still be fixed by the actions inside each.
     cells = join([episode, actions], rows)
@@ -66,7 +69,7 @@ def _produced(x: Codes, y: Codes, column: Codes, episode: Codes) -> bool:
 def notice(name: str) -> Notice:
     return Notice(
         "collider",
-        f'--given "{name}" looks like an effect of the same step\'s actions. Allowing for what agents produce '
+        f'--given "{name}" looks like an effect of the same step\'s actions. Allowing for an effect '
         f'can create a link that is not there, so each reading is also shown without "{name}", and is '
         '"detected" only if it is so both ways. Leave the column out, unless it is settled before they act.',
     )
@@ -90,4 +93,9 @@ def with_both_readings(
             found["reason"] = f"It appears only given {', '.join(names)}, which the agents seem to produce."
             if found["coupling"]:
                 found["coupling"]["interval"][0] = 0.0
+        elif found["verdict"] == "detected" and without["coupling"]:
+            left = without["coupling"]["value"]
+            found["reason"] = (
+                f"{found['reason'][:-1]}; without {', '.join(names)}, the coupling is {left:.2f}."
+            )
     return entries

@@ -50,7 +50,7 @@ class Pairs:
         return tests
 
     def influence(self) -> list[Tested]:
-        """Call `coordination` first: an agent that acts like the source is a rival for what it seems to do."""
+        """Call `coordination` first: an agent that acts like the source is a rival to it."""
         pairs = [pair for pair in permutations(range(len(self.met)), 2) if self._listed(*pair)]
         rows, network, lags = len(self.panel.timeline), self.network, self.settings.lags
         if network and self.screening:

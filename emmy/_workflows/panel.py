@@ -132,7 +132,7 @@ def _panel(log: Log, group: dict[str, str], moves: Ints | slice, given: Mapping[
     used[keys] = True
     if int(used.sum()) * int(spans.sum()) > _MOST_CELLS:
         raise InputError(
-            f"The log has {used.sum():,} agents over {spans.sum():,} steps, and the limit for their product is "
+            f"The log has {used.sum():,} agents over {spans.sum():,} steps; the limit for their product is "
             f"{_MOST_CELLS:,}. Audit it in parts, with --by or --where."
         )
     who = [divmod(key, seats) for key in np.flatnonzero(used).tolist()]

@@ -13,7 +13,7 @@ from emmy._workflows.panel import Panel, strata
 
 
 def responsiveness(panel: Panel, settings: Settings) -> list[Tested]:
-    """One test for each agent, if the log is of two players at a time who change partners or face themselves."""
+    """One test for each agent, if two play at a time, and they change partners or face themselves."""
     present = panel.present
     crowd = present.sum(axis=0)
     if crowd.max() != 2 or (len(panel.players) == 2 and panel.players == panel.agents):

@@ -53,7 +53,7 @@ class Phantom(ABC):
 
 def shares(weights: Sequence[float] | int | None, name: str, count: int | None = None) -> Floats:
     """Probabilities, from a list of them, or from how many equal ones there are."""
-    if weights is None or np.ndim(weights) == 0:
+    if not isinstance(weights, Sequence | np.ndarray):
         size = whole(count if weights is None else weights, name, 1, MOST_ACTIONS)
         found = np.full(size, 1 / size)
     else:
