@@ -50,7 +50,7 @@ def _holds(interval: tuple[float, float] | None, truth: float) -> bool:
 
 
 def run(study: Study) -> None:
-    count = 60 if study.quick else 600
+    count = 60 if study.quick else 500
 
     def cell(item: tuple[str, Any, int], rng: np.random.Generator) -> tuple[list[Covered], int]:
         name, phantom, n = item

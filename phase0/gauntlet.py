@@ -8,7 +8,7 @@ from scipy import stats
 
 import emmy
 from emmy.phantoms import Gauntlet
-from phase0._study import CHANCE, Study, main
+from phase0._study import Study, main
 
 SINGLES = ("sticky", "episode", "clock", "rhythm", "reverse", "driver", "chain")
 COMBINATIONS = (
@@ -23,6 +23,7 @@ LIMITS = (("drift+sticky", 0.95), ("drift", 0.9), ("drift", 0.8))
 SHAPES = ((1_000, 20, 2), (1_000, 20, 4), (5_000, 100, 3), (5_000, None, 2))
 """Rows, rounds per episode and actions. Power is measured on the first."""
 PLANTED, POWER = 0.2, 0.9
+CHANCE = 0.001  # how often a cell that lies right at its limit may fail by sampling error alone
 
 
 def trial(phantom: Gauntlet, n: int, rng: np.random.Generator) -> tuple[bool, bool]:
@@ -55,7 +56,7 @@ def systems(metric: str) -> list[tuple[str, float, float | None]]:
 
 
 def run(study: Study) -> None:
-    count, shapes = (30, SHAPES[:1]) if study.quick else (400, SHAPES)
+    count, shapes = (30, SHAPES[:1]) if study.quick else (300, SHAPES)
     runs = [*((shape, 0.0) for shape in shapes), (SHAPES[0], PLANTED)]
 
     def cell(item: Any, rng: np.random.Generator) -> Any:

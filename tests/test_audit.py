@@ -230,3 +230,34 @@ def test_judges_who_see_the_same_item_leave_nothing_to_test(data):
     log = emmy.read(files, columns="query,zero,passage,grade", agent="@file", action="grade")
     assert not links(audit(log, alpha=0.05))
     assert {e["verdict"] for e in audit(log, given=["query", "passage"])["coordination"]} == {"cannot tell"}
+
+
+def test_a_third_agent_may_be_absent_from_a_pairs_episodes():
+    a, c, d = np.random.default_rng(0).integers(2, size=(3, 400))
+    rows = [
+        {"episode": i // 20, "step": i % 20, "agent": name, "action": int(moves[i])}
+        for i in range(400)
+        for name, moves in ({"A": a, "B": np.roll(a, 1)} if i < 200 else {"B": d, "C": c, "D": a}).items()
+    ]
+    assert links(audit(rows)) == {("A", "B", 1)}
+
+
+def test_a_fork_among_many_actions_gives_no_link_between_its_prongs():
+    team = Team(("a", "b", "c"), [("a", "b", 1), ("a", "c", 2)], coupling=0.7, actions=25, bias=0, drift=0)
+    assert links(audit(team.sample(4_000, rng=0), lags=2)) == set(team.links)
+
+
+def test_responsiveness_finds_each_partner_when_several_pairs_play_a_round():
+    rng, faced, rows = np.random.default_rng(0), 0, []
+    for step in range(500):
+        names, moves = rng.permutation(["echo", "p", "q", "r"]).tolist(), rng.integers(2, size=4).tolist()
+        seat = names.index("echo")
+        moves[seat], faced = faced, moves[seat ^ 1]
+        rows += [
+            {"step": step, "one": names[i], "other": names[i + 1], "m1": moves[i], "m2": moves[i + 1]}
+            for i in (0, 2)
+        ]
+    entries = audit(emmy.read(rows, agent=["one", "other"], action=["m1", "m2"]))["responsiveness"]
+    assert {e["agent"]: round(e["coupling"]["value"], 2) for e in entries if e["verdict"] == "detected"} == {
+        "echo": 1
+    }

@@ -258,3 +258,37 @@ def test_a_seed_gives_one_result_in_threads_forks_and_under_other_labels():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(emmy.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("metric", [emmy.influence, emmy.coordination, emmy.contagion])
+@pytest.mark.parametrize(("rounds", "lean"), [(2, 0.35), (10, 0.48)])
+def test_a_bias_per_episode_is_no_link_in_short_or_near_constant_episodes(metric, rounds, lean):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(15):
+        chance = 0.5 + lean * rng.choice([-1, 1], (500, 1))
+        x, y = (rng.random((2, 500, rounds)) < chance).reshape(2, -1)
+        found.append(metric(x, y, episode=np.arange(len(x)) // rounds, rng=rng).verdict == "detected")
+    assert at_most(0.06, found)
+
+
+def test_the_coupling_holds_in_episodes_of_three_rows():
+    readings = read(phantoms.LaggedCoupling(0.5, 2, rounds=3), 3_000, 60)
+    assert at_most(0.08, [outside(reading.coupling.interval, 0.5) for reading in readings])
+
+
+def test_a_link_spread_over_lags_is_not_drift_if_the_source_has_no_memory():
+    rng = np.random.default_rng(0)
+    source = rng.integers(2, size=6_000)
+    reading = emmy.influence(source, source[np.arange(6_000) - rng.integers(1, 4, 6_000)], lag=2, rng=0)
+    assert (reading.verdict, reading.coupling.value) == ("detected", pytest.approx(1 / 3, abs=4 / 6_000**0.5))
+
+
+def test_large_alphabets():
+    rng = np.random.default_rng(0)
+    x = rng.integers(40, size=6_000)
+    assert emmy.coordination(x, x % 2, rng=0).coupling.value > 0.99
+    x = rng.choice(140, 10_000, p=[0.02] * 40 + [0.002] * 100)
+    assert (
+        emmy.coordination(x, np.where(x >= 40, x, rng.integers(40, 140, 10_000)), rng=0).verdict
+        != "not detected"
+    )

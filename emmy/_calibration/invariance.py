@@ -72,6 +72,8 @@ def invariance(
     if not isinstance(readings, Mapping) or len(readings) < 2:
         raise InputError("readings: must map two or more set-ups' names to their Readings or numbers.")
     repeats = {str(name): _repeats(found, name) for name, found in readings.items()}
+    if len(repeats) < len(readings):
+        raise InputError("readings: two set-ups have names that read the same as text. Rename one.")
     field = _field(on, [item for found in repeats.values() for item in found])
     set_ups = {name: _summarise(found, field, alpha) for name, found in repeats.items()}
     means = {name: s.mean if math.isfinite(s.mean) else None for name, s in set_ups.items()}

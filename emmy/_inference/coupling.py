@@ -12,7 +12,7 @@ import numpy as np
 
 from emmy._base.types import Floats, Ints
 from emmy._inference.drift import Peak
-from emmy._inference.interval import table_coupling
+from emmy._inference.interval import mapped_squares, table_coupling
 from emmy._inference.nuisance import OneHot
 from emmy._inference.reading import Coupling
 from emmy._inference.scene import MOST_LABELS, Scene
@@ -23,6 +23,7 @@ from emmy._kernels.regression import NEGLIGIBLE
 from emmy._kernels.scores import match_strata, row_products
 
 _MISFIT = 0.05  # the gap between the coupling and the mapped source's slope that is worth a remark
+_VISIBLE = 0.05  # the share of κ² that must survive the pooling of rare labels
 _UNSEEN = 3  # misses that a short log may not have met; they keep a perfect copy's interval open
 
 
@@ -44,10 +45,7 @@ class Match:
         explained, chance, variance, mapped, along, left, spare, widest = sums.tolist()
         if mapped <= NEGLIGIBLE:
             return None
-        # A mapping fitted to noise sends labels to the same target by accident, which flattens the
-        # curve. So it is trusted over a one-to-one mapping only as far as the signal exceeds the noise.
-        trust = max(1 - chance / max(explained, 1e-12), 0.0) ** 4
-        reach = trust * mapped + (1 - trust) * max(widest, mapped)
+        reach = mapped_squares(mapped, widest, explained, chance)
         squared, null_variance = (explained - chance) / reach, variance / reach**2
         beyond = squared - 4 * math.sqrt(null_variance)
         fits = beyond <= 0 or math.sqrt(beyond) - along / mapped < _MISFIT
@@ -72,7 +70,13 @@ class Match:
         return Coupling(value, (min(max(low * (1 - self.miss), 0.0), value), max(high, value, least)))
 
 
-def match(scene: Scene, fitted: Fitted, alpha: float, peak: Peak | None) -> Match | None:
+def match(scene: Scene, fitted: Fitted, alpha: float, peak: Peak | None, beats_chance: bool) -> Match | None:
+    found = _match_pooled(scene, fitted, alpha, peak)
+    pooled = max(scene.table.sources, scene.table.targets) > MOST_LABELS
+    return _unpooled(scene, found, beats_chance) if found and pooled else found
+
+
+def _match_pooled(scene: Scene, fitted: Fitted, alpha: float, peak: Peak | None) -> Match | None:
     mappings, sums = _match_strata(scene, fitted)
     rough = Match.of(sums, scene.target.levels)
     if rough is None or sums[4] <= 0:
@@ -91,8 +95,7 @@ def match(scene: Scene, fitted: Fitted, alpha: float, peak: Peak | None) -> Matc
     if not math.isfinite(variance):
         return None
     found = rough.scaled(slope / (sums[4] / sums[3]))
-    found = replace(found, unit=variance, null_variance=max(found.null_variance, rough.null_variance))
-    return _unpooled(scene, found) if max(scene.table.sources, scene.table.targets) > MOST_LABELS else found
+    return replace(found, unit=variance, null_variance=max(found.null_variance, rough.null_variance))
 
 
 def _match_strata(scene: Scene, fitted: Fitted) -> tuple[Ints, Floats]:
@@ -120,9 +123,13 @@ def _slope(
     return slope, variance * scene.interval_blocks.inflation(scores, alpha)
 
 
-def _unpooled(scene: Scene, found: Match) -> Match:
+def _unpooled(scene: Scene, found: Match, beats_chance: bool) -> Match | None:
     """Undo what pooling the rarest labels did, by the ratio that it makes with no rival allowed for."""
     pooled = Match.of(_match_strata(scene, Fitted.of(scene, {}, {}))[1], scene.target.levels)
-    if pooled is None or pooled.squared <= 3 * math.sqrt(pooled.null_variance):
+    whole = table_coupling(scene.table)
+    seen = pooled is not None and pooled.squared > 3 * math.sqrt(pooled.null_variance)
+    if beats_chance and whole > 0 and not (pooled and seen and pooled.squared > _VISIBLE * whole**2):
+        return None  # the link lies mostly among the pooled labels, where the rivals cannot be tested
+    if not (pooled and seen):
         return found
-    return replace(found.scaled(table_coupling(scene.table) / math.sqrt(pooled.squared)), fits=True)
+    return replace(found.scaled(whole / math.sqrt(pooled.squared)), fits=True)

@@ -63,15 +63,35 @@ def later_steps(scene: Scene) -> dict[str, Term]:
     return terms
 
 
+def beyond_reach(scene: Scene, left: Score) -> bool:
+    """Whether the source has no memory to speak of, and the link is too strong for what it may have.
+
+    By Cauchy and Schwarz, a drift's squared correlation with anything is at most the source's
+    autocorrelation. Without this, a link spread over neighbouring lags would pass for drift.
+    """
+    codes = scene.source.values[:SCANNED_ROWS]
+    rates, rows = repeat_rates(codes, scene.pair.timeline.age[:SCANNED_ROWS], 2)
+    shares = np.bincount(codes[codes >= 0], minlength=1) / max(rows[0], 1)
+    chance = float(shares @ shares)
+    memory, error = (
+        float(np.abs(rates[1:] - chance).max()) / max(1 - chance, 1e-9),
+        1 / max(rows[2], 1) ** 0.5,
+    )
+    return bool(memory < 3 * error and 2 * left.nats / (scene.source.levels - 1) > 1.5 * (memory + 2 * error))
+
+
 def lagged_peak(
-    scene: Scene, joint: Regression, terms: Mapping[str, Term], kept: float | None
+    scene: Scene, joint: Regression, terms: Mapping[str, Term], kept: float | None, left: Score
 ) -> Peak | None:
     """With c₀, c₁, c₂ the covariances at lag − 1, lag and lag + 1, drift has c₁² ≤ c₀c₂.
 
     `kept` is the share of the plain information that the rivals left; None if none bears on the source.
     Rivals that do seldom add up exactly, and what they leave is a faint drift of its own.
     """
-    wary = kept is not None and (kept < _LITTLE_KEPT or _stickiness(scene, scene.source) < _STICKY)
+    if beyond_reach(scene, left):
+        return None
+    sticky = _stickiness(scene, scene.source) >= _STICKY
+    wary = kept is not None and (kept < _LITTLE_KEPT or not sticky)
     own = {name: term for name, term in terms.items() if not name.startswith(("third", "source"))}
     on, older = ["strata", *own], [f"source's {name} mean" for name in HALF_LIVES]
     newer_names = ["source's later steps", *["source's next step"] * (scene.pair.lag > 1)]
@@ -82,6 +102,7 @@ def lagged_peak(
     now, newer, earlier = (scene.at(scene.source, scene.pair.lag + step) for step in (0, -1, 1))
     newer, earlier = _either(newer, earlier, now), _either(earlier, newer, now)
     width = scene.source.levels - 1
+    on += [name for name in terms if name.startswith("third")]  # they would have hidden the signs
     target = joint.residual("target", on)
     lagged, next_ = (joint.products(OneHot([(codes, 1.0)], width), target) for codes in (now, newer))
     ratio = max(float((lagged * next_).sum()) / max(float((lagged**2).sum()), 1e-12), 1.0)
@@ -93,7 +114,7 @@ def lagged_peak(
     rivalling = max(before / _OLDER_RIVALS, after / _LATER_RIVALS)
     if not wary and rivalling < _strength(joint, [*on, *older]):
         return peak
-    return replace(peak, score=_test(scene, peak, "source"))
+    return replace(peak, score=_test(scene, peak, "source", one_sided=sticky))
 
 
 def same_step_signs(habit: Regression, on: list[str]) -> tuple[float, float]:
@@ -123,19 +144,22 @@ def same_step_peak(scene: Scene, terms: Mapping[str, Term], signs: tuple[float, 
         later = scene.at(agent, -ahead)
         now, last = _either(later, now), np.where(later >= 0, now, last)
         parts += [(now, -_MARGIN / 2), (last, keep * _MARGIN / 2)]
-    kept = {key: term for key, term in terms.items() if not key.startswith(("third", "episode"))}
+    kept = {key: term for key, term in terms.items() if key != "episode"}
     fit, on = Regression(scene.core | kept, scene.n), ["strata", *kept]
     peak = Peak(OneHot(parts, agent.levels - 1), fit, on, fit.residual(other, on), of_source=not swap)
-    return replace(peak, score=_test(scene, peak, name))
+    return replace(peak, score=_test(scene, peak, name, one_sided=True))
 
 
-def _test(scene: Scene, peak: Peak, agent: str) -> Score:
+def _test(scene: Scene, peak: Peak, agent: str, *, one_sided: bool) -> Score:
+    """`one_sided` buys power where it is scarce; elsewhere half of alpha covers the model's error."""
     contrast, plain = (scene.by_stratum(peak.fit.residual(term, peak.on)) for term in (peak.contrast, agent))
     response = scene.by_stratum(peak.response)
     score = score_test(scene, peak.fit, peak.on, contrast, response)
     if agreement(contrast, plain, response, scene.stratum_starts) <= 0:  # a dip, not a peak
         return Score(1.0, 0.0, score.source_squares)
-    if len(contrast) == len(response) == 1 and score.p_value == score.pooled:  # one number, of known sign
+    if (
+        one_sided and len(contrast) == len(response) == 1 and score.p_value == score.pooled
+    ):  # one number, of known sign
         return replace(score, p_value=score.p_value / 2)
     return score
 

@@ -60,7 +60,7 @@ def information_interval(
 
 
 def table_coupling(table: Table) -> float:
-    """The coupling with no rival allowed for, if each source label has a target label of its own."""
+    """The coupling with no rival allowed for, from the occupied cells alone, so for any alphabet."""
     by_x, by_y, sizes = table.by_x, table.by_y, table.by_z.count
 
     def squares(counts: Ints, over: Ints, stratum: Ints) -> Floats:
@@ -70,8 +70,32 @@ def table_coupling(table: Table) -> float:
     explained = cells - squares(by_y.count, sizes[by_y.stratum], by_y.stratum)
     spare = sizes - table.shape[0]
     noise = (table.shape[0] - 1) * (sizes - cells) / np.maximum(spare, 1)
-    reach = (sizes - squares(by_x.count, sizes[by_x.stratum], by_x.stratum))[spare > 0].sum()
-    return math.sqrt(np.clip((explained - noise)[spare > 0].sum() / reach, 0, 1)) if reach > 0 else 0.0
+    order = np.argsort(table.count - table.expected, kind="stable")
+    mapping = np.empty(len(by_x.count), np.int64)
+    mapping[by_x.of_cell[order]] = by_y.of_cell[order]  # the last, and so the best, cell of each source label
+    mapped = np.bincount(mapping, by_x.count, len(by_y.count))
+    fitted, one_to_one, found, chance = (
+        float(part[spare > 0].sum())
+        for part in (
+            sizes - squares(mapped, sizes[by_y.stratum], by_y.stratum),
+            sizes - squares(by_x.count, sizes[by_x.stratum], by_x.stratum),
+            explained,
+            noise,
+        )
+    )
+    widest = one_to_one * min((1 - 1 / table.targets) / max(1 - 1 / table.sources, 1e-9), 1)
+    reach = mapped_squares(fitted, widest, found, chance)
+    return math.sqrt(np.clip((found - chance) / reach, 0, 1)) if reach > 0 else 0.0
+
+
+def mapped_squares(fitted: float, widest: float, explained: float, chance: float) -> float:
+    """The mapped source's sum of squares, which is the slope of the matched phantom's curve.
+
+    A mapping fitted to noise sends labels to the same target by accident, which flattens the curve.
+    So it is trusted over the `widest` mapping only as far as the signal exceeds the noise.
+    """
+    trust = max(1 - chance / max(explained, 1e-12), 0.0) ** 4
+    return trust * fitted + (1 - trust) * max(widest, fitted)
 
 
 def _target_nats(table: Table) -> float:

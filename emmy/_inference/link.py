@@ -18,6 +18,7 @@ from emmy._inference.rivals import HABIT, RIVALS
 from emmy._inference.scene import MOST_LABELS, Scene, by_visits
 from emmy._inference.score_test import Fitted, Score, score_test
 from emmy._inference.tails import chi2_p
+from emmy._kernels.counting import tally
 
 _OVERRULING = 20  # how many times under alpha the joint p-value must be to overrule one rival alone
 _LEARNING = 3.0  # the normal score, both ways, at which later visits show that the agents learn
@@ -105,7 +106,7 @@ def _obstacle(scene: Scene, null_variance: float) -> str | None:
 
 def _settled(scene: Scene) -> Scene:
     """The scene without each episode's first row, which has no past for habit to allow for."""
-    if scene.pair.lag or not scene.has_episodes or (scene.age == 0).sum() * 2 > scene.n:
+    if scene.pair.lag or not scene.has_episodes or (scene.age == 0).sum() * 2 >= scene.n:
         return scene
     return Scene(scene.pair, first_age=1)
 
@@ -123,15 +124,15 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
         fitted = Fitted.of(scene, terms, drift.later_steps(scene) if watching else {})
         scores[name] = joint = score_test(scene, fitted.fit, fitted.on, fitted.source, fitted.target)
         if name != "together":
-            confounded = confounded or _predicts_source(scene, fitted, joint)
+            confounded = confounded or _predicts_source(scene, name, fitted, joint)
         if watching and not lagged:
             signs = drift.same_step_signs(fitted.fit, fitted.on)
     assert fitted is not None
     if lagged:
         kept = joint.nats * scene.n / max(scene.table.nats, 1e-9) if confounded else None
-        peak = drift.lagged_peak(scene, fitted.fit, every, kept)
+        peak = drift.lagged_peak(scene, fitted.fit, every, kept, joint)
     else:
-        peak = drift.same_step_peak(scene, every, signs)
+        peak = None if drift.beyond_reach(scene, joint) else drift.same_step_peak(scene, every, signs)
 
     # Alone, a rival can hide a link that another rival cancels. Habit keeps its veto, as it is the one
     # model that levels for short episodes do not bias; the rest lose theirs to far stronger joint evidence.
@@ -156,7 +157,7 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
         method=plain.method + method,
         rivals=plain.rivals + tuple(Rival(name, s.nats * rate, s.p_value) for name, s in scores.items()),
         source_squares=plain.source_squares + tuple(s.source_squares for s in scores.values()),
-        match=match(scene, fitted, plain.alpha, peak),
+        match=match(scene, fitted, plain.alpha, peak, plain.p_value <= plain.alpha),
     )
 
 
@@ -183,7 +184,7 @@ def _allow_for_learning(scene: Scene, evidence: Evidence) -> Evidence:
         rivals=tuple(learning if rival.name == "drift" else rival for rival in evidence.rivals),
         match=evidence.match
         if score.p_value <= evidence.alpha
-        else match(visits, fitted, evidence.alpha, peak),
+        else match(visits, fitted, evidence.alpha, peak, False),
         method=evidence.method + "; peak test over the visits to each last joint action",
     )
 
@@ -195,7 +196,7 @@ def bits_per_nat(scene: Scene) -> float:
     return (2 * table.nats / pearson if pearson > 1e-6 else 1.0) / math.log(2)
 
 
-def _predicts_source(scene: Scene, fitted: Fitted, score: Score) -> bool:
+def _predicts_source(scene: Scene, rival: str, fitted: Fitted, score: Score) -> bool:
     """Whether a rival explains more of the source than its number of parameters would by chance."""
     counts = np.bincount(scene.table.x, scene.table.count)
     shares = np.sort(counts)[::-1] / scene.n
@@ -204,6 +205,15 @@ def _predicts_source(scene: Scene, fitted: Fitted, score: Score) -> bool:
     # With uneven shares, the labels' squares are worth fewer dimensions than there are labels.
     second, third = float((shares**2).sum()), float((shares**3).sum())
     dimensions = (1 - second) ** 2 / max(second - 2 * third + second**2, 1e-12)
+    if rival == "episode":
+        # Judged with no strata: beside these levels, the target's last step predicts any source it follows.
+        labels = scene.source.levels
+        keys = scene.episode.values * np.int32(labels) + scene.at(scene.source, scene.pair.lag)
+        cells = tally(keys, scene.episode.levels * labels)[:-1].reshape(-1, labels).astype(float)
+        between = float(((cells**2).sum(axis=1) / cells.sum(axis=1)).sum()) - scene.n * second
+        return (
+            chi2_p(between / max(1 - second, 1e-12) * dimensions, (len(cells) - 1) * dimensions) < _CONFOUNDED
+        )
     explained = 1 - score.source_squares / max(scene.source_squares, 1e-9)
     spent = fitted.fit.spent(fitted.on) - scene.stratum.levels + 1
     return chi2_p(explained * (scene.n - scene.stratum.levels) * dimensions, spent * dimensions) < _CONFOUNDED

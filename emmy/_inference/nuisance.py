@@ -29,7 +29,7 @@ class OneHot:
 
     @classmethod
     def of(cls, codes: Ints, levels: int) -> "OneHot":
-        return cls([(codes, 1.0)], levels - 1)
+        return cls([(codes, 1.0)], max(levels - 1, 0))
 
     def fill(self, out: Floats) -> None:
         for codes, weight in self.parts:

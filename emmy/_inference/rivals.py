@@ -39,7 +39,8 @@ def _habit(scene: Scene) -> dict[str, Term]:
         terms |= {f"target {back} back": scene.step(target, back) for back in backs}
     else:
         terms["last steps"] = scene.crossed([(source, 1), (target, 1)])
-        for back in [*range(2, _DEPTH + 1), *remembered_lags(scene, _DEPTH)]:
+        pooled = any(scene.nuisance_levels(agent) < agent.levels for agent in (source, target))
+        for back in [*range(1 if pooled else 2, _DEPTH + 1), *remembered_lags(scene, _DEPTH)]:
             terms[f"source {back} back"] = scene.step(source, back)
             terms[f"target {back} back"] = scene.step(target, back)
     for name, half_life in HALF_LIVES.items():

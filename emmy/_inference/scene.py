@@ -15,8 +15,9 @@ from emmy._kernels.scores import scatter
 
 MOST_LABELS = 32
 """The rivals' regression keeps an agent's commonest labels, and pools the rest as one."""
-_MOST_NUISANCE_LABELS = 12  # the same for an agent's past, which enters the regression many times over
+_MOST_NUISANCE_LABELS = 12  # the same for running means and crossed steps, which cost more
 _ROWS_PER_LABEL = 60  # and fewer in a short log, so that the past spends about a tenth of the rows
+_ROWS_PER_STEP_LABEL = 25
 _FEWEST_VISITS = 50
 
 
@@ -72,7 +73,8 @@ class Scene:
     @cached_property
     def has_episodes(self) -> bool:
         """Whether there are several episodes of several rows."""
-        return bool((np.diff(self.episode_starts) > 1).sum() > 1)
+        later = np.maximum.reduceat(self.age, self.episode_starts[:-1]) > 0
+        return bool(later.sum() > 1)
 
     @cached_property
     def test_blocks(self) -> Blocks:
@@ -103,7 +105,8 @@ class Scene:
         return min(agent.levels, _MOST_NUISANCE_LABELS, max(self.n // _ROWS_PER_LABEL, 3))
 
     def step(self, agent: Codes, back: int) -> OneHot:
-        return OneHot.of(self.at(agent, back), self.nuisance_levels(agent))
+        """One step keeps every label that the rows allow, as a link can run through any of them."""
+        return OneHot.of(self.at(agent, back), min(agent.levels, max(self.n // _ROWS_PER_STEP_LABEL, 3)))
 
     def mean(self, agent: Codes, back: int, half_life: float) -> RunningMean:
         width = self.nuisance_levels(agent) - 1

@@ -15,9 +15,10 @@ from emmy._inference.tails import critical, student_p
 from emmy._inference.verdict import SAYS
 
 _ROBUST_ROWS = 30  # with fewer, a variance for each row is too noisy to beat one for all
-_WITHIN = 0.1  # the share of the regressor's variation that must lie inside episodes to compare there
+_WITHIN = 0.1  # the share of a set dose's variation that must lie inside episodes to compare there
 _STRETCHES = 12  # few and long, so that they outlast the memory in one long episode
 _SERIAL = 2.33  # the normal score, one-sided at 1%, at which neighbouring rows count as dependent
+_FEWEST_SPARE = 10  # with fewer degrees of freedom, a fit can be exact by luck, and rules nothing out
 _POWER_Z = 0.84  # 80% power
 
 
@@ -128,12 +129,12 @@ class Question:
     """The same for the response."""
     strong: float
     """The size that a log must have been able to show, and must rule out, for "not detected"."""
-    clock: bool
-    """Whether the rounds are a rival. They are not for a dose that is meant to follow them."""
+    observed: bool
+    """False for a dose that was set, which may well follow the rounds or differ mostly between episodes."""
 
 
 def slope_reading(line: Line, plain: Slope, question: Question, alpha: float) -> Reading:
-    over, units, fits = _rival_fits(line, plain, question.clock)
+    over, units, fits = _rival_fits(line, plain, question.observed)
     reach = plain.reach(units, alpha) if np.ptp(line.response) else math.inf
     known = math.isfinite(reach)
     rivals = tuple(fit.rival(name, by, plain.value) for name, (fit, by) in fits.items())
@@ -169,7 +170,7 @@ def slope_reading(line: Line, plain: Slope, question: Question, alpha: float) ->
     )
 
 
-def _rival_fits(line: Line, plain: Slope, clock: bool) -> tuple[str, Ints | None, Fits]:
+def _rival_fits(line: Line, plain: Slope, observed: bool) -> tuple[str, Ints | None, Fits]:
     """The units of evidence, by name and by row; and for each rival its fit, the strictest last."""
     episode = compact(line.timeline.episode, int(line.timeline.episode[-1]) + 1)[0]
     fits: Fits = {"chance": (plain, None)}
@@ -180,9 +181,9 @@ def _rival_fits(line: Line, plain: Slope, clock: bool) -> tuple[str, Ints | None
     elif units is not None:
         over, fits["drift"] = "stretches of rows", (plain, units)
     if within:
-        inside = within.squares >= _WITHIN * plain.squares
+        inside = within.varies if observed else within.squares >= _WITHIN * plain.squares
         fits["episode"] = (within if inside else plain, units)
-        if clock:
+        if observed:
             rounds = compact(line.timeline.clock, int(line.timeline.clock.max()) + 1)[0]
             fits["clock"] = (Slope(line, [rounds]), units)
             if inside:
@@ -199,7 +200,10 @@ def _undetected(rivals: Sequence[Rival], fits: Fits, strong: float, alpha: float
     )
     fit, units = list(fits.values())[-1]
     reach = fit.reach(units, alpha)
-    if max(abs(fit.value), reach * _POWER_Z / critical(alpha)) + reach < strong:
+    if (
+        fit.freedom >= _FEWEST_SPARE
+        and max(abs(fit.value), reach * _POWER_Z / critical(alpha)) + reach < strong
+    ):
         return "not detected", f"{why}; its size is below {abs(fit.value) + reach:.2g}"
     return "cannot tell", f"{why}, but there are too few data to rule out a size of {strong:.2g}"
 

@@ -12,6 +12,7 @@ from emmy._inference.interval import ROUGH
 from emmy._inference.link import Evidence
 from emmy._inference.reading import Coupling, Reading
 from emmy._inference.rivals import RIVALS
+from emmy._inference.scene import MOST_LABELS
 from emmy._inference.score_test import POOLED_SHARE
 
 STRONG = 0.3
@@ -101,6 +102,8 @@ def _ruled_out(evidence: Evidence) -> str:
 
 def _undetected(evidence: Evidence, coupling: Coupling | None, tests: int) -> tuple[Verdict, str]:
     standing = [rival.name for rival in evidence.rivals if rival.p_value > evidence.alpha]
+    if standing[:2] == ["drift", "together"]:  # the peak test comes on top of all the others
+        standing = ["together"]
     full = evidence.source_squares[0]
     dead = [
         r.name
@@ -121,6 +124,11 @@ def _undetected(evidence: Evidence, coupling: Coupling | None, tests: int) -> tu
             f"Too little of the source's variation is left to test beyond {SAYS[dead[0]]}{note}",
         )
     doubt = why.replace("It is ", "It may be ")
+    if coupling is None and max(evidence.labels) > MOST_LABELS:
+        return (
+            "cannot tell",
+            f"The rivals cannot be tested on so many rare labels; pool them into {MOST_LABELS} or fewer",
+        )
     if coupling is None:
         return "cannot tell", f"{doubt}, and too few rows share their conditions to estimate a coupling"
     high = math.ceil(coupling.interval[1] * 100) / 100

@@ -49,6 +49,6 @@ def spread(line: Line, alpha: float) -> Reading:
         if_flat="exposure never varies" + " among rows that agree in `given`" * bool(span),
         if_constant="the outcome never varies",
         strong=_STRONG / span if span else 0.0,
-        clock=True,
+        observed=True,
     )
     return slope_reading(line, Slope(line), question, alpha)

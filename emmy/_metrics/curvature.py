@@ -47,7 +47,7 @@ def bend(straight: Line, alpha: float) -> Reading:
         if_constant="performance never varies",
         # Where the fit is exact there is no noise to measure by, and a hundredth of the spread stands in.
         strong=8 * max(fit.noise, float(line.response.std()) / 100) / span**2 if span else 0.0,
-        clock=False,
+        observed=False,
     )
     reading = slope_reading(line, fit, question, alpha)
     if reading.interval is None:

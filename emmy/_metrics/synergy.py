@@ -66,6 +66,11 @@ def _least_of(found: list[Evidence]) -> Reading:
         # The rows that would break the rule are under 3 in n, and each could carry at most log n bits.
         interval = (0.0, -math.log(least.alpha) * math.log2(least.n) / least.n)
         reading = replace(reading, verdict="not detected", reason="One source alone tells all that they do.")
+    elif least.obstacle:
+        reading = replace(
+            reading,
+            reason="Nothing can be tested: once one source is known, the others or the target hardly vary.",
+        )
     rivals: dict[str, Rival] = {}
     for rival in (rival for evidence in found for rival in evidence.rivals):
         rivals[rival.name] = max(rivals.get(rival.name, rival), rival, key=lambda r: r.p_value)

@@ -81,7 +81,7 @@ def audit(
                 panel, panel.given[name], None if numbers is None else panel.lay_out(numbers, np.nan)
             )
         ]
-        found = _links(panel, produced, controls, settings)
+        found = _links(panel, log, produced, controls, settings)
         if measured:
             found["curvature"] = battery.curvatures(panel, *measured, settings)
         if faults:
@@ -122,10 +122,12 @@ def audit(
     return Audit(plain(head) | lists | plain(tail))
 
 
-def _links(panel: Panel, produced: list[str], controls: bool, settings: Settings) -> dict[str, list[Entry]]:
+def _links(
+    panel: Panel, log: Log, produced: list[str], controls: bool, settings: Settings
+) -> dict[str, list[Entry]]:
     pairs = Pairs(panel, settings)
     tests = {"coordination": pairs.coordination(), "influence": pairs.influence()}
-    tests["responsiveness"] = responsiveness(panel, settings)
+    tests["responsiveness"] = responsiveness(panel, log, settings)
     found = {name: corrected(some, panel.group) for name, some in tests.items()}
     if produced:
         found = {

@@ -15,6 +15,8 @@ from emmy._metrics.curvature import bend
 from emmy._workflows.findings import Entry, Settings, corrected_slopes
 from emmy._workflows.panel import Panel, strata
 
+_LASTING = 1 / 3  # a fault that fills this share of an episode, on average, may just never end
+
 
 def curvatures(panel: Panel, stress: Floats, score: Floats, settings: Settings) -> list[Entry]:
     """One Reading for the team where its agents share both columns at each step; else one for each agent."""
@@ -97,19 +99,29 @@ def fate(panel: Panel, bad: list[int], found: Sequence[Entry], influence: Sequen
     value, low, high = np.abs(np.linalg.eigvals(matrices)).max(axis=1).tolist()
     told = f"each fault leads to {value:.2f} more ({low:.2f} to {high:.2f}) in the long run"
     unsure = sum(link["verdict"] == "cannot tell" and link["n"] > 0 for link in influence)
+    lasting = [
+        name
+        for name, steps in zip(panel.players, length, strict=True)
+        if steps > _LASTING * len(panel.timeline) / len(panel.timeline.starts)
+    ]
     if low > 1:
         verdict, reason = "spreads", f"A fault spreads: {told}."
     elif high >= 1:
         verdict, reason = "cannot tell", f"A fault may die out or spread: {told}."
+    elif lasting:
+        verdict, reason = (
+            "cannot tell",
+            f"No loop passes a fault on, but {lasting[0]} seldom recovers from one.",
+        )
     elif unsure or not any(link["n"] for link in influence):
         verdict, reason = (
             "cannot tell",
-            "A fault dies out along the detected links, but the log cannot test every link.",
+            "The log cannot test every link, so a fault may spread along one that it misses.",
         )
     else:
         verdict, reason = (
             "dies out",
-            f"A fault dies out: {told if high else 'no loop of detected links keeps it going'}.",
+            f"A fault dies out: {told if high else 'no loop of detected links passes it on'}.",
         )
     return {
         "group": panel.group,

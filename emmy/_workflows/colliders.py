@@ -18,7 +18,7 @@ from emmy._workflows.panel import Panel
 _PAIRS = 300  # the pairs of players that are looked at, at most
 _CREATED = 0.02  # bits of dependence that allowing for the column must create
 _NOISE = 5  # and how many standard errors of chance that must be
-_FIXED = 0.02  # the share of a column's entropy that the actions may leave, if they still "fix" it
+_FIXED = 0.001  # the share of a column's entropy that the actions may leave, if they still "fix" it
 _ROWS = 200_000
 
 

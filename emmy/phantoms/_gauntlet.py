@@ -14,7 +14,7 @@ from emmy.phantoms._play import Play
 TRAPS = ("sticky", "episode", "clock", "drift", "rhythm", "reverse", "driver", "chain", "ragged")
 _SOURCE, _TARGET, _THIRD = range(3)
 _MEMORY = 6  # how far back the agents of the "reverse" trap reach
-_PERIOD = 4
+_PERIOD = 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Gauntlet(Phantom):
     - "episode": both share a bias in each episode.
     - "clock": both change in the same way over the rounds.
     - "drift": both follow something hidden, whose autocorrelation is `autocorrelation`.
-    - "rhythm": both lean with a period of 4, at a phase that differs between episodes.
+    - "rhythm": both lean with a period of 3, at a phase that differs between episodes.
     - "reverse": the target recalls its own last six steps, and the source echoes them.
     - "driver": a third agent drives both, in the way that mimics the link.
     - "chain": the source drives a third agent, who drives the target.
