@@ -91,9 +91,7 @@ def _guess_actions(table: Table, columns: list[str], agents: int) -> tuple[str, 
     if found:
         return found
     rest = [name for name in columns if not any(candidates(role, [name]) for role in ("episode", "step"))]
-    example = flags(
-        "action", rest[:2] if len(rest) > 1 and not table.looks_headerless() else ["alice", "bob"]
-    )
+    example = flags("action", rest if len(rest) == 2 and not table.looks_headerless() else ["alice", "bob"])
     raise InputError(
         f"{table.name}: cannot tell which column holds the actions. {table.describe_columns()} Name it with "
         f"--action, or if each agent has a column of its own, pass --action for each: {example}."
