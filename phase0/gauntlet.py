@@ -16,6 +16,7 @@ COMBINATIONS = (
     "sticky+episode+clock",
     "reverse+episode",
     "rhythm+episode+sticky",
+    "rhythm+reverse",
     "driver+episode+clock",
 )
 DRIFTS = ("drift", "drift+reverse")
@@ -56,7 +57,7 @@ def systems(metric: str) -> list[tuple[str, float, float | None]]:
 
 
 def run(study: Study) -> None:
-    count, shapes = (30, SHAPES[:1]) if study.quick else (300, SHAPES)
+    count, shapes = (30, SHAPES[:1]) if study.quick else (240, SHAPES)
     runs = [*((shape, 0.0) for shape in shapes), (SHAPES[0], PLANTED)]
 
     def cell(item: Any, rng: np.random.Generator) -> Any:

@@ -292,3 +292,8 @@ def test_large_alphabets():
         emmy.coordination(x, np.where(x >= 40, x, rng.integers(40, 140, 10_000)), rng=0).verdict
         != "not detected"
     )
+
+
+def test_a_rhythm_is_found_beneath_a_long_memory():
+    readings = read(phantoms.Gauntlet(["rhythm", "reverse"], metric="coordination"), 5_000, 20)
+    assert at_most(0.1, [reading.verdict == "detected" for reading in readings])

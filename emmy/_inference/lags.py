@@ -79,12 +79,26 @@ class _Repeats:
 
     def lasts(self, period: int) -> bool:
         """False for an echo that plainly dies away over the period's multiples: that is memory."""
-        teeth, weights = self.fresh[period - 2 :: period], self.weights[period - 2 :: period]
+        # Each tooth is taken against the period around it, which cancels whatever memory fades smoothly.
+        around = np.convolve(np.pad(self.fresh, period, "reflect"), np.ones(period) / period, "same")
+        teeth = (self.fresh - around[period:-period])[period - 2 :: period]
+        weights = self.weights[period - 2 :: period]
+
+        def height(start: int, stop: int | None) -> tuple[float, float]:
+            rows = float(weights[start:stop].sum())
+            return float(teeth[start:stop] @ weights[start:stop]) / rows, 1 / math.sqrt(rows)
+
         if len(teeth) < 2:
             return True
-        later = float(teeth[1:] @ weights[1:] / weights[1:].sum())
-        error = math.sqrt(1 / weights[0] + 1 / weights[1:].sum())
-        return bool(later > _LASTING * teeth[0] or teeth[0] - later < 2.5 * error)
+        (first, error), (later, later_error) = height(0, 1), height(1, None)
+        if later > _LASTING * first or first - later < 2.5 * math.hypot(error, later_error):
+            return True
+        if len(teeth) < 4:
+            return False
+        # Memory may add to the first tooth; a rhythm beneath it then holds steady over the rest.
+        middle = len(teeth) // 2 + 1
+        (early, _), (late, error) = height(1, middle), height(middle, None)
+        return late > max(_LASTING * early, 3 * error)
 
 
 def remembered_lags(scene: Scene, beyond: int) -> list[int]:

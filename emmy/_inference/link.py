@@ -134,15 +134,13 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
     else:
         peak = None if drift.beyond_reach(scene, joint) else drift.same_step_peak(scene, every, signs)
 
-    # Alone, a rival can hide a link that another rival cancels. Habit keeps its veto, as it is the one
-    # model that levels for short episodes do not bias; the rest lose theirs to far stronger joint evidence.
-    scores = {
-        name: score
-        if name == "habit"
-        else replace(score, p_value=min(score.p_value, _OVERRULING * joint.p_value))
-        for name, score in scores.items()
-        if name in alone
-    }
+    # Alone, a rival can hide a link that another rival cancels, so far stronger joint evidence overrules it.
+    # Chance and habit keep their veto, as levels for short episodes do not bias them; but a rhythm, which
+    # can put two agents out of step as easily as in step, cancels links in those too.
+    vetoes = () if "rhythm" in alone else ("chance", "habit")
+    caps = {name: 1.0 if name in vetoes else _OVERRULING * joint.p_value for name in ("chance", *alone)}
+    scores = {name: replace(scores[name], p_value=min(scores[name].p_value, caps[name])) for name in alone}
+    chance = replace(plain.rivals[0], p_value=min(plain.p_value, caps["chance"]))
     method = "; rivals by a score test with a fitted sign-flip tail" * bool(scores)
     if scene.has_time:
         scores["drift"] = peak.score if peak and peak.score else joint
@@ -155,7 +153,7 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
     return replace(
         plain,
         method=plain.method + method,
-        rivals=plain.rivals + tuple(Rival(name, s.nats * rate, s.p_value) for name, s in scores.items()),
+        rivals=(chance, *(Rival(name, s.nats * rate, s.p_value) for name, s in scores.items())),
         source_squares=plain.source_squares + tuple(s.source_squares for s in scores.values()),
         match=match(scene, fitted, plain.alpha, peak, plain.p_value <= plain.alpha),
     )
