@@ -10,6 +10,7 @@ from emmy._base.types import Floats, Ints
 from emmy._inference.tails import critical
 
 _BLOCKS = 50  # enough for a stable variance and p-values down to 1e-12, few enough to be cheap
+_DEPENDENT = 1.28  # the normal score, one-sided at 10%, at which stretches count as showing dependence
 
 EPISODES_FOR_TEST = 24
 """With fewer episodes, whole ones would cap a test's evidence too low, so they are cut into stretches."""
@@ -63,7 +64,7 @@ class Blocks:
         shares, count = self._shares
         sums = np.add.reduceat(scores, self.starts[:-1]).astype(np.float64)
         by_blocks = float((sums**2 / (1 - shares)).sum())
-        if not self.whole and by_blocks < by_rows * (1 + math.sqrt(2 / count)):
+        if not self.whole and by_blocks < by_rows * (1 + _DEPENDENT * math.sqrt(2 / count)):
             return 1.0  # stretches are not units by design, so they count only where they show dependence
         return max(1.0, by_blocks / by_rows * math.pow(critical(alpha, count - 1) / critical(alpha), 2))
 
