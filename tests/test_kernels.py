@@ -11,6 +11,7 @@ from scipy import special, stats
 from emmy._estimators.columns import Codes
 from emmy._estimators.timeline import Timeline
 from emmy._inference.nuisance import Factor, OneHot, Regression
+from emmy._inference.tails import skewed_p
 from emmy._kernels import counting, nulls, regression, scans, scores
 
 RNGS = st.integers(0, 10**6).map(np.random.default_rng)
@@ -164,3 +165,14 @@ def test_null_tables_match_scipys(scale):
     theirs = (stats.random_table(xs, ys).rvs(5_000, random_state=rng) ** 2).sum(axis=(1, 2))
     assert (rows == xs.sum()).all()
     assert stats.ks_2samp(squares, theirs).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("dimensions", [1, 9, 49])
+@pytest.mark.parametrize("level", [0.05, 0.005])
+def test_the_fitted_tail_is_no_lighter_than_drawn_flips(dimensions, level):
+    rng, flips = np.random.default_rng(0), 100_000
+    blocks = rng.normal(size=(50, dimensions))
+    totals = ((rng.choice([-1.0, 1.0], (flips, 50)) @ blocks) ** 2).sum(axis=1)
+    _, mean, variance, third, _, _ = scores.flip_moments(blocks @ blocks.T, 0.01)
+    fitted = skewed_p(np.quantile(totals, 1 - level) - mean, variance, third)
+    assert level - 4 * (level / flips) ** 0.5 < fitted < 2 * level
