@@ -1,41 +1,29 @@
 """`emmy audit`."""
 
 import os
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from emmy._cli import flags, streams
-
-FINDING = 3
-
-Several = list[str] | None
-
-
-def _column(meaning: str) -> Any:
-    return Option(metavar="COLUMN", help=meaning)
+from emmy._cli import flags
+from emmy._cli.flags import Several, column
 
 
 def audit(
-    logs: Annotated[list[str], Argument(metavar="LOG", help="Files, or folders of them.")],
-    episode: Annotated[Several, _column("One independent run.")] = None,
-    step: Annotated[Several, _column("The time within an episode.")] = None,
-    agent: Annotated[Several, _column("Who moved.")] = None,
-    action: Annotated[Several, _column("The move; in wide form, one column for each agent.")] = None,
-    given: Annotated[Several, _column("Allow for something that drives the agents.")] = None,
-    by: Annotated[Several, _column("Analyse each of its values apart.")] = None,
-    columns: Annotated[
-        Several, Option(metavar="A,B,C", help="Name the columns of a file with no header.")
-    ] = None,
-    missing: Annotated[Several, Option(metavar="VALUE", help="A marker of a missing value.")] = None,
-    where: Annotated[
-        Several,
-        Option(metavar="COLUMN=VALUE", help="Keep these rows; two values for one column mean either."),
-    ] = None,
+    logs: flags.Logs,
+    episode: Annotated[Several, column("One independent run.")] = None,
+    step: Annotated[Several, column("The time within an episode.")] = None,
+    agent: Annotated[Several, column("Who moved.")] = None,
+    action: Annotated[Several, column("The move; in wide form, one column for each agent.")] = None,
+    given: Annotated[Several, column("Allow for something that drives the agents.")] = None,
+    by: Annotated[Several, column("Analyse each of its values apart.")] = None,
+    columns: flags.Columns = None,
+    missing: flags.Missing = None,
+    where: flags.Where = None,
     recode: Annotated[bool, Option("--recode", help="Relabel the actions within each episode.")] = False,
     lags: Annotated[int, Option(metavar="N", help="Search for influence at lags 1 to N.")] = 1,
-    stress: Annotated[str | None, _column("With --score, read curvature under this load.")] = None,
-    score: Annotated[str | None, _column("How well the agents did.")] = None,
+    stress: Annotated[str | None, column("With --score, read curvature under this load.")] = None,
+    score: Annotated[str | None, column("How well the agents did.")] = None,
     bad: Annotated[
         Several, Option(metavar="ACTION", help="Read the contagion of this fault along each link.")
     ] = None,
@@ -46,12 +34,8 @@ def audit(
     seed: flags.Seed = 0,
     jobs: flags.Jobs = None,
     json: flags.Json = False,
-    out: Annotated[
-        str | None, Option(metavar="FILE", help="Also write a report (.html), JSON (.json) or table (.csv).")
-    ] = None,
-    fail_on_finding: Annotated[
-        bool, Option("--fail-on-finding", help="Exit with status 3 if anything is detected.")
-    ] = False,
+    out: flags.Out = None,
+    fail_on_finding: flags.FailOnFinding = False,
 ) -> None:
     """Find who coordinates with whom, and who influences whom.
 
@@ -61,15 +45,11 @@ def audit(
     import emmy
     from emmy._cli import outputs
     from emmy._cli.progress import meter
-    from emmy._report import outline, terminal
-    from emmy._report.files import AUDIT_ENDINGS
+    from emmy._report import outline
     from emmy._workflows.result import LISTS
 
-    path = outputs.checked(out, AUDIT_ENDINGS)
+    path = outputs.checked(out)
     outputs.spare_inputs(path, map(os.path.expanduser, logs))
-    kept: dict[str, list[str]] = {}
-    for column, value in flags.assignments("--where", where, "COLUMN=VALUE"):
-        kept.setdefault(column, []).append(value)
 
     with meter("reading the log") as progress:
         log = emmy.read(
@@ -81,7 +61,7 @@ def audit(
             by=by,
             columns=",".join(columns) if columns else None,
             missing=missing,
-            where=kept,
+            where=flags.kept(where),
             recode=recode,
         )
         outputs.spare_inputs(path, (file for file, _ in log._inputs))  # the files inside folders
@@ -99,11 +79,6 @@ def audit(
             jobs=jobs,
             progress=progress,
         )
-    document = result._document
-    if json:
-        outputs.print_json(document)
-    else:
-        streams.show(lambda width: terminal.audit_lines(document, width))
-    outputs.save(path, result.save)
-    if fail_on_finding and any(outline.findings(document[name]) for name in LISTS):
-        raise Exit(FINDING)
+    outputs.deliver(result, json, path)
+    if fail_on_finding and any(outline.findings(result._document[name]) for name in LISTS):
+        raise Exit(flags.FINDING)

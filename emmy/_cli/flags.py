@@ -1,6 +1,6 @@
 """The flags that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,6 +11,23 @@ PHANTOMS = (
     "or self-repeating"
 )
 
+FINDING = 3
+"""The exit status under --fail-on-finding."""
+
+Several = list[str] | None
+
+Logs = Annotated[list[str], Argument(metavar="LOG", help="Files, or folders of them.")]
+Columns = Annotated[Several, Option(metavar="A,B,C", help="Name the columns of a file with no header.")]
+Missing = Annotated[Several, Option(metavar="VALUE", help="A marker of a missing value.")]
+Where = Annotated[
+    Several, Option(metavar="COLUMN=VALUE", help="Keep these rows; two values for one column mean either.")
+]
+Out = Annotated[
+    str | None, Option(metavar="FILE", help="Also write a report (.html), JSON (.json) or table (.csv).")
+]
+FailOnFinding = Annotated[
+    bool, Option("--fail-on-finding", help="Exit with status 3 if anything is detected.")
+]
 Alpha = Annotated[float, Option(metavar="LEVEL", help="The rate of false alarms to allow.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Threads to use.  [default: one for each core]")]
@@ -36,3 +53,15 @@ def assignments(flag: str, texts: list[str] | None, form: str) -> list[tuple[str
             raise InputError(f'{flag} "{text}": is not of the form {form}. Join the two with an equals sign.')
         pairs.append((name.strip(), value))
     return pairs
+
+
+def column(meaning: str) -> Any:
+    return Option(metavar="COLUMN", help=meaning)
+
+
+def kept(where: Several) -> dict[str, list[str]]:
+    """The values that --where keeps, for each column."""
+    values: dict[str, list[str]] = {}
+    for name, value in assignments("--where", where, "COLUMN=VALUE"):
+        values.setdefault(name, []).append(value)
+    return values

@@ -11,9 +11,10 @@ from emmy._base.errors import InputError
 from emmy._base.files import to_json
 from emmy._cli import streams
 from emmy._report.files import ending
+from emmy._workflows.document import ENDINGS, Result
 
 
-def checked(name: str | None, endings: Sequence[str]) -> Path | None:
+def checked(name: str | None, endings: Sequence[str] = ENDINGS) -> Path | None:
     if name is None:
         return None
     path = Path(os.path.expanduser(name))
@@ -42,3 +43,12 @@ def save(path: Path | None, writer: Callable[[Path], object]) -> None:
 
 def print_json(document: dict[str, Any]) -> None:
     streams.write(to_json(document), sys.stdout)
+
+
+def deliver(result: Result, json: bool, path: Path | None) -> None:
+    """Print a workflow's result, and save it if asked to."""
+    if json:
+        print_json(result._document)
+    else:
+        streams.show(result._lines)
+    save(path, result.save)

@@ -60,7 +60,7 @@ def show(lines: Callable[[int], Sequence["Text"]]) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from emmy._report.terminal import WIDTH
+    from emmy._report.sheet import WIDTH
 
     console = Console()
     with console.capture() as captured:

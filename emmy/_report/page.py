@@ -1,15 +1,11 @@
-"""Results as HTML that needs no network and no script."""
+"""An audit, or one Reading, as HTML."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from emmy._inference.reading import Reading
 from emmy._inference.verdict import SAYS
-from emmy._report import graph, outline, scale, words
+from emmy._report import graph, html, outline
 from emmy._report.outline import Document
 from emmy._report.words import Entry
 from emmy._workflows.result import LISTS
@@ -49,40 +45,24 @@ class _Excerpt:
         return [name for name in order if name in named] + [name for name in named if name not in order]
 
 
-@cache
-def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("emmy._report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else words.visible(value),
-    )
-    templates.globals.update(words=words, outline=outline, Scale=scale.Scale, left=scale.left)
-    templates.tests["ring"] = lambda drawing: isinstance(drawing, graph.Ring)
-    return templates
-
-
 def reading_html(reading: Reading) -> str:
     """A card for a notebook."""
-    return _templates().get_template("reading.html").render(entry=reading.to_dict())
+    return html.templates().get_template("reading.html").render(entry=reading.to_dict())
 
 
 def audit_html(document: Document, whole_page: bool = True) -> str:
     """The report; or, for a notebook, a fragment whose styles touch nothing outside it."""
     graphs, undrawn = _graphs(document)
     lists = [_Excerpt.of(name, document[name]) for name in LISTS if document[name]]
-    return (
-        _templates()
-        .get_template("page.html" if whole_page else "audit.html")
-        .render(
-            document=document,
-            lists=sorted(lists, key=lambda excerpt: not excerpt.findings),
-            graphs=graphs,
-            undrawn=undrawn,
-            says={"chance": "chance: there are too few rows"} | SAYS,
-        )
+    return html.render(
+        "audit.html",
+        f"emmy audit: {outline.headline(document)}",
+        whole_page,
+        document=document,
+        lists=sorted(lists, key=lambda excerpt: not excerpt.findings),
+        graphs=graphs,
+        undrawn=undrawn,
+        says={"chance": "chance: there are too few rows"} | SAYS,
     )
 
 

@@ -1,50 +1,30 @@
-"""Figures, drawn without pyplot so that no global state is touched."""
+"""The figure of a calibration curve."""
 
-import io
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from emmy._base.files import whole_file
 from emmy._base.types import Floats
 from emmy._curves.curve import Curve, Point
-from emmy._report.files import FIGURE_ENDINGS, ending
+from emmy._report import figures
 
 _MARKERS = "osD^v<>"
 
 
-class _Figure(Figure):
-    """A notebook shows a plain Figure only once pyplot has set up its back end."""
-
-    def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png", dpi=110)
-        return image.getvalue()
-
-
 def curve_figure(curve: Curve, path: str | os.PathLike[str] | None = None) -> Figure:
     """The curve beside its errors against sample size, saved whole if there is a `path`."""
-    figure = _Figure(figsize=(9, 3.7), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    figure, (left, right) = figures.panels(2, 2, (4.5, 3.7))
     sizes = sorted({point.n for point in curve.points})
     rows = [[point for point in curve.points if point.n == n] for n in sizes]
     _readings(left, curve, rows)
     _errors(right, curve, rows)
     for axes in (left, right):
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="0.92", linewidth=0.6)
-        axes.set_axisbelow(True)
         axes.legend(frameon=False, fontsize=8)
-    if path is not None:
-        ending(path, FIGURE_ENDINGS)
-        with whole_file(Path(path)) as scratch:
-            figure.savefig(scratch, dpi=200)
-    return figure
+    return figures.saved(figure, path)
 
 
 def _field(points: Sequence[Point], name: str) -> Floats:

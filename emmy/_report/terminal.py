@@ -1,6 +1,6 @@
-"""Results as lines of text. Lines break only between whole names and numbers, and nothing is cut."""
+"""An audit, or a calibration curve, as lines of text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -8,24 +8,18 @@ from rich.text import Text
 from emmy._curves.curve import Curve
 from emmy._report import outline, words
 from emmy._report.outline import Document
+from emmy._report.sheet import STYLES, WIDTH, Sheet, styled
 from emmy._report.words import Entry, visible
 from emmy._workflows.result import LISTS
 
-WIDTH = 80
-
-_STYLES = {"detected": "bold red", "not detected": "green", "cannot tell": "yellow"}
 _MOST_IN_FULL = 60  # with more findings than this in a list, each gets one line
 _MOST_OTHERS = 20  # with more other readings than this in a list, they are counted
 _MOST_REASONS = 4
 _WIDEST_COLUMN = 40  # a longer name pushes only its own line out
 
 
-def audit_text(document: Document) -> str:
-    return "\n".join(line.plain for line in audit_lines(document))
-
-
 def audit_lines(document: Document, width: int = WIDTH) -> list[Text]:
-    sheet = _Sheet(width)
+    sheet = Sheet(width)
     sheet.say(f"Audit of {outline.size(document)}", style="bold")
     sheet.say(outline.headline(document))
     if document["warnings"]:
@@ -53,7 +47,7 @@ def audit_lines(document: Document, width: int = WIDTH) -> list[Text]:
 
 
 def curve_lines(curve: Curve, width: int = WIDTH) -> list[Text]:
-    sheet = _Sheet(width)
+    sheet = Sheet(width)
     sheet.say(f"{curve.metric.capitalize()} ({curve.unit}) on {curve.phantom}", style="bold")
     sheet.say(
         f"Means of {curve.trials:,} trials. The bias is shown ± twice its standard error; coverage is "
@@ -75,37 +69,7 @@ def curve_lines(curve: Curve, width: int = WIDTH) -> list[Text]:
     return [*sheet.lines, Text(), *table]
 
 
-class _Sheet:
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.lines: list[Text] = []
-
-    def heading(self, title: str) -> None:
-        self.lines.append(Text())
-        self.say(title, 0, 2, "bold")
-
-    def say(self, sentence: str, indent: int = 0, hanging: int | None = None, style: str = "") -> None:
-        self.flow(_styled(words.unbroken(sentence), style), indent, indent if hanging is None else hanging)
-
-    def flow(self, pieces: Iterable[Text], indent: int, hanging: int) -> None:
-        """As many whole pieces on each line as fit."""
-        first, line = len(self.lines), None
-        for piece in pieces:
-            if line is not None and line.cell_len + 1 + cell_len(piece.plain.rstrip()) <= self.width:
-                line.append(" ")
-            else:
-                line = Text(" " * (indent if line is None else hanging))
-                self.lines.append(line)
-            line.append(piece)
-        for written in self.lines[first:]:
-            written.rstrip()
-
-
-def _styled(pieces: Iterable[str], style: str = "") -> Iterator[Text]:
-    return (Text(visible(piece), style) for piece in pieces if piece)
-
-
-def _findings(sheet: _Sheet, document: Document) -> None:
+def _findings(sheet: Sheet, document: Document) -> None:
     found = {name: outline.findings(document[name]) for name in LISTS}
     if not any(found.values()):
         sheet.heading("No findings")
@@ -120,7 +84,7 @@ def _findings(sheet: _Sheet, document: Document) -> None:
         sheet.say(f"{outline.where(entry)}: " * bool(entry["group"]) + entry["reason"], 2, 4)
 
 
-def _others(sheet: _Sheet, document: Document) -> None:
+def _others(sheet: Sheet, document: Document) -> None:
     for name in LISTS:
         entries = [entry for entry in document[name] if entry["verdict"] != "detected"]
         title = f"{'Other readings' if len(entries) < len(document[name]) else 'Readings'} of {name}"
@@ -135,7 +99,7 @@ def _others(sheet: _Sheet, document: Document) -> None:
         sheet.say(outline.GET_ALL, 2)
 
 
-def _table(sheet: _Sheet, title: str, entries: Sequence[Entry], *, brief: bool) -> None:
+def _table(sheet: Sheet, title: str, entries: Sequence[Entry], *, brief: bool) -> None:
     for where, group in outline.by_group(entries).items():
         sheet.heading(f"{title} {where}")
         names = [visible(" ".join(outline.subject(entry))) for entry in group]
@@ -148,8 +112,8 @@ def _table(sheet: _Sheet, title: str, entries: Sequence[Entry], *, brief: bool) 
                 _row(sheet, label, without, 0, brief, indent=4)
 
 
-def _row(sheet: _Sheet, name: Text, entry: Entry, verdicts: int, brief: bool, indent: int = 2) -> None:
-    verdict = Text(entry["verdict"].ljust(verdicts) + " ", _STYLES[entry["verdict"]])
+def _row(sheet: Sheet, name: Text, entry: Entry, verdicts: int, brief: bool, indent: int = 2) -> None:
+    verdict = Text(entry["verdict"].ljust(verdicts) + " ", STYLES[entry["verdict"]])
     limit, rival = outline.limit(entry), outline.blamed(entry)
     if limit is not None and rival and "rough" not in entry["reason"]:
         # Most rows are of this kind, so their reason is given in short.
@@ -161,8 +125,8 @@ def _row(sheet: _Sheet, name: Text, entry: Entry, verdicts: int, brief: bool, in
         size = words.coupling(entry) or (words.amount(entry) if brief else "")
         head = [size and size + " ", outline.timing(entry)]
         parts, reason = words.figures(entry), entry["reason"]
-    sheet.flow([name, verdict, *_styled(head)], indent, indent + 4)
+    sheet.flow([name, verdict, *styled(head)], indent, indent + 4)
     if not brief:
         *figures, last = filter(None, parts)
         pieces = [*(f"{figure}," for figure in figures), last + "." * bool(reason), *words.unbroken(reason)]
-        sheet.flow(_styled(pieces, "dim"), indent + 2, indent + 2)
+        sheet.flow(styled(pieces, "dim"), indent + 2, indent + 2)

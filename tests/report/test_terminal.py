@@ -1,6 +1,7 @@
 import re
 
-from emmy._report.terminal import audit_lines, audit_text
+from emmy._report.terminal import audit_lines
+from emmy._workflows.result import Audit
 
 
 def test_findings_come_first_with_their_errors(team_audit, document):
@@ -30,7 +31,7 @@ def test_a_narrow_terminal_loses_no_word(document):
 
 
 def test_the_reading_without_a_collider_follows_the_one_with_it(collider):
-    text = audit_text(collider)
+    text = repr(Audit(collider))
     assert re.search(r"x ↔ y +cannot tell(.*\n){2,5} +without state: not detected", text)
     assert 'collider: --given "state"' in text
 
@@ -43,7 +44,7 @@ def test_names_stay_whole_and_inert(hostile):
 
 
 def test_a_big_team_lists_its_findings_and_counts_the_rest(crowd):
-    text = audit_text(crowd)
+    text = repr(Audit(crowd))
     assert len(re.findall(r"agent\d+ → agent\d+ +detected", text)) == 99
     assert "9,801 not detected" in text
     assert "--json" in text
@@ -51,6 +52,6 @@ def test_a_big_team_lists_its_findings_and_counts_the_rest(crowd):
 
 
 def test_null_fields_are_left_out(empty_handed):
-    text = audit_text(empty_handed)
+    text = repr(Audit(empty_handed))
     assert "None" not in text
     assert "missed even at a coupling of 1" in text
