@@ -1,6 +1,8 @@
 """A log: who did what at each step of each episode."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,6 +11,7 @@ from emmy._base.errors import InputError, Notice
 from emmy._base.types import Floats, Ints
 from emmy._logs.codes import Coded
 from emmy._logs.labels import counted, quoted
+from emmy._logs.measures import measured
 from emmy._logs.numbers import numbers
 from emmy._logs.table import Table
 
@@ -58,6 +61,22 @@ class Log:
     def missing(self) -> int:
         """The number of moves with no action."""
         return int((self._moves.action < 0).sum())
+
+    @property
+    def _kind(self) -> str:
+        """Either "table", or the kind of trace: "transitions", "chat", "otel" or "inspect"."""
+        return self._table.kind
+
+    def _overview(self) -> dict[str, Any]:
+        """The `log` object of every command's JSON."""
+        total = None
+        # A trace's tokens were checked when it was read. A table's column of that name may hold anything.
+        with suppress(InputError):
+            tokens = measured(self._table, "tokens")
+            if tokens is not None and tokens.null_count() < len(tokens):
+                total = round(tokens.sum())
+        sizes = {"rows": self.rows, "episodes": self.episodes, "agents": list(self.agents)}
+        return sizes | {"missing": self.missing, "tokens": total}
 
     def __repr__(self) -> str:
         sizes = {"row": self.rows, "episode": self.episodes, "agent": len(self.agents)}

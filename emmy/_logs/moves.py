@@ -23,7 +23,7 @@ def moves_of(
     """The sorted moves, the agents' names, and the row of `table` that holds each move."""
     height, seats = len(table), len(roles.action)
     limits.check_size(height * seats, table.name)
-    agent = _agents(table, roles, remarks)
+    agent = agents_of(table, roles, remarks)
     action = _actions(table, roles, recode, remarks)
     episode = episodes_of(table, roles, remarks)
     step = _steps(table, roles, episode, agent, remarks)
@@ -47,7 +47,7 @@ def moves_of(
 
     episode, action = densify(episode[rows])[0], Coded(action.codes[order], action.values)
     if recode:
-        action = _recoded(episode, action)
+        action = recoded(episode, action)
         checks.check_counts(table, actions=len(action.values))
         remarks.assume("Actions were relabelled in each episode, in the sorted order of the labels it uses.")
     else:
@@ -63,7 +63,7 @@ def moves_of(
     return moves, tuple(agent.values), rows
 
 
-def _agents(table: Table, roles: Roles, remarks: Remarks) -> Coded:
+def agents_of(table: Table, roles: Roles, remarks: Remarks) -> Coded:
     if not roles.agent:
         checks.check_counts(table, agents=len(roles.action))
         names = encode(pl.Series(roles.action))
@@ -124,7 +124,7 @@ def _seats(agent: Ints, seats: int) -> Ints:
     return np.concatenate([(names[:k] == names[k]).sum(axis=0, dtype=np.int16) for k in range(seats)])
 
 
-def _recoded(episode: Ints, action: Coded) -> Coded:
+def recoded(episode: Ints, action: Coded) -> Coded:
     """Each label as its place among those of its episode.
 
     Sorted order knows nothing of when or how often a label was played, so it plants no link and no habit.

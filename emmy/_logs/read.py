@@ -15,7 +15,9 @@ from emmy._logs.moves import moves_of
 from emmy._logs.roles import Roles, resolve
 from emmy._logs.rows import complete_rows, rows_of_lists, rows_where
 from emmy._logs.sources import load
+from emmy._logs.symbols import symbols_of
 from emmy._logs.table import Remarks
+from emmy._logs.traces.moves import trace_moves, trace_roles
 
 
 def read(
@@ -57,13 +59,17 @@ def read(
     table, inputs = load(source, Header(given, wanted, asked.action), remarks)
     table = replace(table, missing=tuple(typed_labels(_several(missing))))
     table = rows_where(table, {name: _several(values) or (None,) for name, values in (where or {}).items()})
-    roles, lists = resolve(table, asked, remarks)
+    is_trace = table.kind != "table" and not asked.wide
+    roles, lists = (trace_roles(table, asked), False) if is_trace else resolve(table, asked, remarks)
     if lists:
         table = rows_of_lists(table, roles, remarks)
     table = complete_rows(table, roles, remarks)
     if not asked.episode:
         roles = widen_episode(table, roles, remarks)
-    moves, agents, rows = moves_of(table, roles, recode, remarks)
+    if is_trace:
+        moves, agents, rows = trace_moves(table, roles, symbols_of(table, roles, remarks), recode, remarks)
+    else:
+        moves, agents, rows = moves_of(table, roles, recode, remarks)
     return Log(
         rows=len(np.unique(table.source_rows())) if lists else len(table),
         agents=agents,

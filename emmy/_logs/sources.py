@@ -22,6 +22,7 @@ from emmy._logs.formats.memory import read_memory
 from emmy._logs.formats.parquet import read_parquet
 from emmy._logs.labels import listed, name_key
 from emmy._logs.table import FILE, Origin, Remarks, Table
+from emmy._logs.traces.transitions import HEAD, holds_transitions, opens_transitions, read_transitions
 
 _READERS: dict[str, Callable[[Path, Header, Remarks], Sheet]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"), read_delimited),
@@ -49,7 +50,7 @@ def load(source: Any, header: Header, remarks: Remarks) -> tuple[Table, tuple[tu
         try:
             with path.open("rb") as file:
                 digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-            sheet = _READERS.get(path.suffix.lower(), read_delimited)(path, header, remarks)
+            sheet = _sheet(path, header, remarks)
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from None
         sheets[str(path)] = sheet
@@ -60,6 +61,14 @@ def load(source: Any, header: Header, remarks: Remarks) -> tuple[Table, tuple[tu
     owner = np.repeat(np.arange(len(paths), dtype=np.uint32), [origin.height for origin in table.origins])
     files = pl.Series(FILE, names, pl.Enum(names)).gather(owner)
     return replace(table, frame=table.frame.with_columns(files)), tuple(digests.items())
+
+
+def _sheet(path: Path, header: Header, remarks: Remarks) -> Sheet:
+    with path.open("rb") as file:
+        if opens_transitions(file.read(HEAD)):
+            file.seek(0)
+            return read_transitions(file, str(path), remarks)
+    return _READERS.get(path.suffix.lower(), read_delimited)(path, header, remarks)
 
 
 def _files(path: Path, remarks: Remarks) -> list[Path]:
@@ -116,4 +125,5 @@ def _table(sheets: dict[str, Sheet]) -> Table:
         )
         frames.append(frame)
         origins.append(Origin(name, tuple(frame.columns), frame.height, sheet.unit, sheet.numbers))
-    return Table(stack(frames), tuple(origins))
+    table = Table(stack(frames), tuple(origins))
+    return replace(table, kind="transitions") if holds_transitions(table) else table

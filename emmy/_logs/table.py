@@ -52,6 +52,8 @@ class Table:
     missing: tuple[str, ...] = ()
     rows: Ints | None = None
     position: Ints | None = None
+    kind: str = "table"
+    """Or a kind of trace: "transitions", "chat", "otel" or "inspect"."""
 
     def __len__(self) -> int:
         return self.frame.height if self.rows is None else len(self.rows)
@@ -70,9 +72,9 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a row of this view came from, such as "games.csv, line 412"."""
-        return self._source_place(row if self.rows is None else int(self.rows[row]))
+        return self.source_place(row if self.rows is None else int(self.rows[row]))
 
-    def _source_place(self, row: int) -> str:
+    def source_place(self, row: int) -> str:
         for origin in self.origins:
             if row < origin.height:
                 break
@@ -115,7 +117,7 @@ class Table:
         return holds_lists(self.frame[name])
 
     def list_lengths(self, name: str) -> Ints:
-        return split_lists(self.frame[name], self.missing, self._source_place).length[self.source_rows()]
+        return split_lists(self.frame[name], self.missing, self.source_place).length[self.source_rows()]
 
     def exploded(self, lengths: Ints) -> "Table":
         """The view with `lengths` rows for each of its rows, one for each item of their lists."""
@@ -126,7 +128,7 @@ class Table:
         """A column as it was stored."""
         column = self.frame[name]
         if self.position is not None and self.holds_lists(name):
-            lists, rows = split_lists(column, self.missing, self._source_place), self.source_rows()
+            lists, rows = split_lists(column, self.missing, self.source_place), self.source_rows()
             inside = self.position < lists.length[rows]
             return lists.items.take(np.where(inside, lists.start[rows] + self.position, -1))
         return encode(column) if self.rows is None else encode(column).take(self.rows)

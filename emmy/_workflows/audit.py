@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from emmy._base.work import Progress, cores
 from emmy._logs.log import Log
 from emmy._logs.read import read
 from emmy._workflows import battery, colliders
-from emmy._workflows.command import command_line
+from emmy._workflows.command import provenance
 from emmy._workflows.controls import controls as run_controls
 from emmy._workflows.findings import Entry, Settings, corrected
 from emmy._workflows.pairs import MOST_STRANGERS, Pairs
@@ -71,7 +70,7 @@ def audit(
         )
 
     lists: dict[str, list[Entry]] = {name: [] for name in (*LISTS, "spread", "controls")}
-    notices = list(log._notices)
+    notices: list[Notice] = []
     amounts = {name: _amounts(log, name) for name in conditions}
     for panel in panels(log, groups, conditions):
         produced = [
@@ -91,7 +90,7 @@ def audit(
             lists[name] += entries
         notices += [*map(colliders.notice, produced), *_notices(panel, found)]
 
-    options = {
+    options: dict[str, Any] = {
         "given": list(conditions),
         "by": groups,
         "lags": settings.lags,
@@ -104,21 +103,14 @@ def audit(
         "version": __version__,
         "seed": seed,
         "alpha": settings.alpha,
-        "log": {
-            "rows": log.rows,
-            "episodes": log.episodes,
-            "agents": log.agents,
-            "missing": log.missing,
-            "tokens": None,
-        },
+        "log": log._overview(),
         "options": options,
     }
-    tail = {
-        "warnings": [asdict(notice) for notice in dict.fromkeys(notices)],
-        "assumed": log._assumed,
-        "inputs": [{"path": path, "sha256": digest} for path, digest in log._inputs],
-        "command": command_line(log, options, settings),
-    }
+    flags: dict[str, Any] = {"by": [name for name in groups if name not in log._roles["by"]]}
+    flags |= {name: options[name] for name in ("given", "bad", "stress", "score", "lags")}
+    tail = provenance(
+        log, notices, "audit", flags | {"alpha": settings.alpha, "seed": seed, "no-controls": not controls}
+    )
     return Audit(plain(head) | lists | plain(tail))
 
 

@@ -19,6 +19,7 @@ class Sheet:
     frame: pl.DataFrame
     unit: str = "row"
     numbers: Ints | None = None
+    kind: str = "table"
 
 
 def column_names(cells: Iterable[Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -17,17 +18,20 @@ from emmy._logs.formats.memory import frame_of_columns, frame_of_records
 from emmy._logs.formats.text import read_text
 from emmy._logs.labels import listed
 from emmy._logs.table import Remarks
+from emmy._logs.traces.transitions import HEAD, opens_transitions, read_transitions
 
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 
 
 def read_json(path: Path, header: Header, remarks: Remarks) -> Sheet:
-    return parse_json(read_text(path, remarks), str(path))
+    return parse_json(read_text(path, remarks), str(path), remarks)
 
 
-def parse_json(text: str, name: str) -> Sheet:
+def parse_json(text: str, name: str, remarks: Remarks) -> Sheet:
     """One document or a stream of records, whatever the file's ending says."""
+    if opens_transitions(text[:HEAD].encode()):
+        return read_transitions(io.BytesIO(text.encode()), name, remarks)
     values = _values(text, name)
     batch = list(islice(values, BATCH))
     if len(batch) == 1:

@@ -1,0 +1,164 @@
+"""The columns that mean the same in every log: when a move was made, what it used, and the run's state."""
+
+import numpy as np
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._base.types import Floats, Mask
+from emmy._logs.codes import Coded, combine
+from emmy._logs.labels import labels_of, name_key, quoted, spelled
+from emmy._logs.lists import split_lists
+from emmy._logs.numbers import numbers, refuse_others
+from emmy._logs.table import Table
+from emmy._logs.times import parse_times
+
+OWN = ("elapsed_s", "tokens", "cost")
+"""What belongs to one row, and so may be summed."""
+STATE = (
+    "sources_total",
+    "sources_unique",
+    "revisions",
+    "errors",
+    "success",
+    "score",
+    "votes",
+    "context_tokens",
+)
+"""The run's state so far."""
+MEASURES = ("ts", *OWN, *STATE, "text", "tool")
+MODEL_CALL = "model_call"
+"""Where a trace has this column, only the rows in which it is true use tokens."""
+
+_SPELLINGS = {
+    "ts": ("timestamp", "createdat", "datetime"),
+    "elapsed_s": ("durations", "latencys"),
+    "tokens": ("totaltokens", "usagetotaltokens"),
+    "cost": ("costusd",),
+    "text": ("content", "message"),
+    "tool": ("toolname",),
+}
+_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_LATEST = 1e11  # seconds since 1970 that reach the year 5138; a larger number is in smaller units
+
+
+def column_for(table: Table, measure: str) -> str | None:
+    """The column of the table that holds `measure`."""
+    keys = {name_key(name): name for name in reversed(table.columns)}
+    found = next(
+        (keys[key] for key in (name_key(measure), *_SPELLINGS.get(measure, ())) if key in keys), None
+    )
+    if measure == "votes" and found and table.kind == "table" and not table.holds_lists(found):
+        return None  # a tally, or one voter's choice
+    return found
+
+
+def measured(table: Table, measure: str) -> pl.Series | None:
+    """One typed and checked value for each row of the view, or None if the table has no such column."""
+    name = column_for(table, measure)
+    if name is None:
+        return None
+    if measure in ("text", "tool"):
+        cells = table.cells(name)
+        return cells.renamed(spelled(cells.values).replace("", None)).series().alias(measure)
+    if measure in ("votes", "success"):
+        return (_votes if measure == "votes" else _truths)(table, name).alias(measure)
+    values = _times(table, name) if measure == "ts" else _amounts(table, name, signed=measure == "score")
+    if measure in OWN:
+        values = np.where(owners(table, name), values, np.nan)
+    return pl.Series(measure, values, pl.Float64, nan_to_null=True)
+
+
+def unknown_tokens(table: Table, tokens: pl.Series) -> Mask:
+    """The rows that should say how many tokens they used, and do not."""
+    unknown = tokens.is_null().to_numpy() & owners(table, column_for(table, "tokens") or "")
+    if table.kind != "table" and MODEL_CALL in table.columns:
+        return np.asarray(unknown & (_amounts(table, MODEL_CALL, signed=False) == 1))
+    return np.asarray(unknown)
+
+
+def owners(table: Table, name: str) -> Mask:
+    """The first move of each cell of the column: a row in wide form holds several moves, and counts once."""
+    cell = table.source_rows()
+    if table.position is not None and table.holds_lists(name):
+        cell = combine([cell, table.position], len(table))
+    first = np.full(int(cell.max()) + 1, -1, np.int32)
+    first[cell[::-1]] = np.arange(len(cell) - 1, -1, -1)
+    return np.asarray(first[cell] == np.arange(len(cell)))
+
+
+def _amounts(table: Table, name: str, *, signed: bool) -> Floats:
+    column = table.frame[name]
+    if (column.dtype.is_numeric() or column.dtype == pl.Boolean) and not table.missing:
+        values = column.cast(pl.Float64).to_numpy()[table.source_rows()]
+    else:
+        values = numbers(table, name)
+    wrong = np.isinf(values) if signed else np.isinf(values) | (values < 0)
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"{table.place(row)}: {values[row]:g} in column {quoted(name)} is not a finite number"
+            f"{'' if signed else ' of 0 or more'}. Correct it, or if it marks an unknown value, pass "
+            f"--missing {values[row]:g}."
+        )
+    return values
+
+
+def _truths(table: Table, name: str) -> pl.Series:
+    labels = table.labels(name)
+    truths = labels.values.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+    refuse_others(labels, truths.cast(pl.Float64).to_numpy(), table, name, "true or false")
+    return Coded(labels.codes, truths).series()
+
+
+def _votes(table: Table, name: str) -> pl.Series:
+    lists = split_lists(table.frame[name], table.missing, table.source_place)
+    rows = table.source_rows()
+    voted = lists.length[rows] > 0
+    starts, first, which = np.unique(lists.start[rows[voted]], return_index=True, return_inverse=True)
+    items = lists.items.renamed(labels_of(lists.items.values)).series().cast(pl.String)
+    cells = pl.DataFrame({"start": starts, "length": lists.length[rows[voted]][first]})
+    panels = cells.select(at=pl.int_ranges("start", pl.col("start") + pl.col("length"))).with_row_index()
+    flat = panels.explode("at")
+    distinct = flat.with_columns(at=items.gather(flat["at"])).group_by("index", maintain_order=True).agg("at")
+    codes = np.full(len(rows), -1, np.int32)
+    codes[voted] = which
+    return Coded(codes, distinct["at"].cast(pl.List(pl.String))).series()
+
+
+def _times(table: Table, name: str) -> Floats:
+    """Seconds since 1970, from numbers in any unit or from dates. A time with no zone is taken as UTC."""
+    column = table.frame[name]
+    if table.position is None and not table.missing:
+        seconds = _plain_times(column)
+        if np.isfinite(seconds).sum() == len(column) - column.null_count():
+            return seconds[table.source_rows()]
+    cells = table.values(name)
+    day_first = month_first = _plain_times(cells.values)
+    if np.isnan(day_first).any():
+        day_first, month_first = (
+            np.where(np.isnan(day_first), read, day_first) for read in parse_times(spelled(cells.values))
+        )
+    found, other = sorted((day_first, month_first), key=lambda read: int(np.isnan(read).sum()))
+    refuse_others(cells, found, table, name, "a time, such as 2024-02-01T13:45:00Z or seconds since 1970")
+    if not np.isnan(other).any() and (found != other).any():
+        row, text = cells.first(found != other)
+        raise InputError(
+            f"{table.place(row)}: {quoted(text)} in column {quoted(name)} may have the day or the month "
+            "first. Save the dates year first, as in 2024-02-01."
+        )
+    return np.append(found, np.nan)[cells.codes]
+
+
+def _plain_times(column: pl.Series) -> Floats:
+    """The times that programs write, quickly; NaN for the others."""
+    if column.dtype in (pl.Date, pl.Datetime):
+        return column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+    text = column if column.dtype.is_numeric() else spelled(column)
+    seconds = text.cast(pl.Float64, strict=False).to_numpy()
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):
+        seconds = np.where(seconds > _LATEST, seconds / 1000, seconds)
+    for form in ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f") if text.dtype == pl.String else ():
+        if np.isnan(seconds).sum() > column.null_count():
+            read = text.str.to_datetime(form, strict=False, time_unit="us", cache=False)
+            seconds = np.where(np.isnan(seconds), _plain_times(read), seconds)
+    return seconds
