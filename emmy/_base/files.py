@@ -53,8 +53,8 @@ def to_json(document: dict[str, Any]) -> str:
     return json.dumps(plain(document), indent=1, allow_nan=False) + "\n"
 
 
-def read_document(path: str | os.PathLike[str], expected: str) -> dict[str, Any]:
-    """A stored JSON object whose `format` is `expected`, such as "emmy.curve/1"."""
+def read_document(path: str | os.PathLike[str], *expected: str) -> dict[str, Any]:
+    """A stored JSON object whose `format` is one of those `expected`, such as "emmy.curve/1"."""
     try:
         document = json.loads(Path(path).read_bytes())
     except OSError as error:
@@ -62,8 +62,9 @@ def read_document(path: str | os.PathLike[str], expected: str) -> dict[str, Any]
     except ValueError as error:
         raise InputError(f"{path}: is not JSON ({error}). Name a file that emmy saved.") from None
     found = document.get("format") if isinstance(document, dict) else None
-    if found != expected:
-        same_kind = str(found).split("/")[0] == expected.split("/")[0]
+    if not isinstance(document, dict) or found not in expected:
+        same_kind = str(found).split("/")[0] in [name.split("/")[0] for name in expected]
         fix = "Upgrade emmy to open it." if same_kind else "Name a file that emmy saved in that format."
-        raise InputError(f"{path}: has the format {found!r}, where {expected!r} is needed. {fix}")
+        wanted = " or ".join(map(repr, expected))
+        raise InputError(f"{path}: has the format {found!r}, where {wanted} is needed. {fix}")
     return dict(document)

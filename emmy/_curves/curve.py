@@ -3,7 +3,7 @@
 import math
 import os
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -14,15 +14,16 @@ from emmy._base.version import __version__
 from emmy._inference.reading import Reading
 
 FORMAT = "emmy.curve/1"
+MEASURED_FORMAT = "emmy.dose-curve/1"
 
 
 @dataclass(frozen=True)
 class Point:
-    """Many trials at one setting and one size. A figure that no trial could give is None."""
+    """Many trials at one setting and one size. A figure that they could not give is None."""
 
     knob: float
     n: int
-    truth: float
+    truth: float | None
     estimate: float | None
     """The mean reading."""
     bias: float | None
@@ -30,9 +31,9 @@ class Point:
     """The standard deviation of single readings."""
     floor: float | None
     resolution: float | None
-    coverage: float
+    coverage: float | None
     """The share of trials whose interval held the truth."""
-    detected: float
+    detected: float | None
     """The share of trials with the verdict "detected"."""
 
 
@@ -44,6 +45,7 @@ class Inversion:
     interval: tuple[float, float] | None
     """An end that lies beyond the curve is the knob's own limit, which may be infinite."""
     reason: str
+    verdict: Literal["recovered", "cannot tell"] = "cannot tell"
 
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(asdict(self)))
@@ -64,9 +66,11 @@ class Curve:
     _grid: tuple[float, ...]
     """Closely spaced settings of the knob, over the range of the points."""
     _truths: tuple[float, ...]
-    """The closed form at each."""
+    """The closed form at each; for a measured curve, the fit."""
     _closed: tuple[bool, bool]
     """Whether the knob can go no lower than the grid, and no higher."""
+
+    _format: ClassVar[str] = FORMAT
 
     def invert(self, reading: Reading | float) -> Inversion:
         """The setting at which the phantom gives this reading. It never extrapolates.
@@ -121,7 +125,8 @@ class Curve:
                 None, interval, reason + (f"; its interval gives a {self.knob} of{span}." if span else ".")
             )
         found = knob_at(corrected)
-        return Inversion(found, interval, f"{value:.3g} {self.unit} is a {self.knob} of {found:.3g}{span}.")
+        reason = f"{value:.3g} {self.unit} is a {self.knob} of {found:.3g}{span}."
+        return Inversion(found, interval, reason, "recovered")
 
     def _bias(self, knob: float, n: int) -> float:
         """The measured bias, interpolated in 1 / n; it is 0 at an infinite size."""
@@ -140,7 +145,7 @@ class Curve:
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name.lstrip("_"): value for name, value in asdict(self).items()}
-        return dict(plain({"format": FORMAT, "version": __version__, **fields}))
+        return dict(plain({"format": self._format, "version": __version__, **fields}))
 
     def to_frame(self) -> Any:
         """The points, as a polars data frame."""
@@ -154,26 +159,33 @@ class Curve:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Curve":
-        stored = read_document(path, FORMAT)
+        """A curve that `calibrate` or `dose_response` saved."""
+        from emmy._curves.measured import MeasuredCurve
+
+        stored = read_document(path, FORMAT, MEASURED_FORMAT)
+        kind = MeasuredCurve if stored["format"] == MEASURED_FORMAT else Curve
         try:
-            grid, truths = np.array([stored["grid"], stored["truths"]], float).tolist()
-            lowest, highest = stored["closed"]
-            points = tuple(Point(**point) for point in stored["points"])
-            if min(point.n for point in points) < 1 or len(grid) < 2:
-                raise ValueError("too few rows or settings")
-            metric, unit, phantom, knob = (
-                str(stored[name]) for name in ("metric", "unit", "phantom", "knob")
-            )
-            alpha, trials, closed = (
-                float(stored["alpha"]),
-                int(stored["trials"]),
-                (bool(lowest), bool(highest)),
-            )
-            return cls(metric, unit, phantom, knob, alpha, trials, points, tuple(grid), tuple(truths), closed)
+            return kind(**kind._fields_from(stored))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{path}: is a damaged curve ({error!r}). Calibrate and save it again."
             ) from None
+
+    @classmethod
+    def _fields_from(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        grid, truths = np.array([stored["grid"], stored["truths"]], float).tolist()
+        lowest, highest = stored["closed"]
+        points = tuple(Point(**point) for point in stored["points"])
+        if min(point.n for point in points) < 1 or len(grid) < 2:
+            raise ValueError("too few rows or settings")
+        return {name: str(stored[name]) for name in ("metric", "unit", "phantom", "knob")} | {
+            "alpha": float(stored["alpha"]),
+            "trials": int(stored["trials"]),
+            "points": points,
+            "_grid": tuple(grid),
+            "_truths": tuple(truths),
+            "_closed": (bool(lowest), bool(highest)),
+        }
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """A matplotlib Figure of the curve and its errors against sample size, also saved if given a path."""

@@ -1,4 +1,4 @@
-"""The figure of a calibration curve."""
+"""The figures of calibration and dose-response curves."""
 
 import os
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from emmy._base.types import Floats
 from emmy._curves.curve import Curve, Point
+from emmy._curves.measured import MeasuredCurve
 from emmy._report import figures
 
 _MARKERS = "osD^v<>"
@@ -24,6 +25,20 @@ def curve_figure(curve: Curve, path: str | os.PathLike[str] | None = None) -> Fi
     _errors(right, curve, rows)
     for axes in (left, right):
         axes.legend(frameon=False, fontsize=8)
+    return figures.saved(figure, path)
+
+
+def measured_figure(curve: MeasuredCurve, path: str | os.PathLike[str] | None = None) -> Figure:
+    """The fit with its band, over the mean reading at each dose."""
+    figure, (axes,) = figures.panels(1, 1, (5.5, 3.7))
+    fit, band = np.array(curve._truths), np.add(curve._errors, curve._doubts)
+    colour, level = figures.COLOURS[0], f"{100 * (1 - curve.alpha):g}%"
+    axes.fill_between(curve._grid, fit - band, fit + band, color=colour, alpha=0.2, label=f"{level} band")
+    axes.plot(curve._grid, fit, color=colour, linewidth=1.2, label="monotone fit")
+    means = (_field(curve.points, name) for name in ("knob", "estimate", "resolution"))
+    axes.errorbar(*means, fmt="o", color="0.15", markersize=3, linewidth=1, capsize=2, label="mean reading")
+    axes.set(xlabel=figures.literal(curve.knob), ylabel=figures.literal(curve._reads))
+    axes.legend(frameon=False, fontsize=8)
     return figures.saved(figure, path)
 
 

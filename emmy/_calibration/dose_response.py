@@ -1,0 +1,200 @@
+"""Fitting a monotone curve to readings at known doses."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.optimize import isotonic_regression
+
+from emmy._base.checks import level, within
+from emmy._base.errors import InputError
+from emmy._base.types import Column, Floats
+from emmy._curves.curve import Curve, Point
+from emmy._curves.measured import MeasuredCurve
+from emmy._estimators.columns import measure
+from emmy._inference.estimates import FEWEST_NUMBERS, Estimate, field_of, repeats_of
+from emmy._inference.reading import Reading
+from emmy._inference.tails import chi2_p, critical
+
+FEWEST_DOSES = 3  # two cannot show a bend
+TOLERANCE = 0.05
+"""As a share of the range of doses."""
+
+_MOST_NODES = 12  # more distinct doses are pooled with their neighbours, which is what averages their noise
+_GRID = 1_001
+_SHOWN = 0.1  # the p-value at which the repeats count as scattering more than their intervals allow
+_NOT_MONOTONE = 0.001  # strict, as this refuses the whole curve; a milder misfit widens the band instead
+
+
+def dose_response(
+    doses: Column | Mapping[float, Any],
+    readings: Sequence[Any] | None = None,
+    *,
+    on: Literal["auto", "value", "coupling"] = "auto",
+    name: str = "dose",
+    limits: tuple[float, float] | None = None,
+    tolerance: float | None = None,
+    alpha: float = 0.05,
+) -> Curve:
+    """A monotone curve through independent `readings` (Readings or numbers) taken at randomised `doses`.
+
+    Each dose has one reading, or a list of repeats; a mapping from dose to readings also works.
+    `limits` are the least and the most that the dose can be: 0 and 1 if every dose lies between those,
+    and otherwise none. Inverting gives "cannot tell" where the resolution is wider than `tolerance`,
+    which is 5% of the range of doses unless given.
+
+    >>> curve = dose_response({0: [0.9, 1.0, 1.1], 1: [2.9, 3.0, 3.1], 2: [4.9, 5.0, 5.1]})
+    >>> round(curve.invert(4.0).value, 2)
+    1.5
+    """
+    alpha = level(alpha)
+    at, items = _paired(doses, readings)
+    field = field_of(on, items)
+    estimates = [Estimate.of(item, field, alpha) for item in items]
+    for dose, estimate in zip(at, estimates, strict=True):
+        if math.isnan(estimate.value) or math.isinf(estimate.above):
+            raise InputError(
+                f"readings: one at the dose {dose:g} has no {field}, or no interval. "
+                "Take it again on more rows, or leave that dose out."
+            )
+    if tolerance is not None:
+        tolerance = within(tolerance, "tolerance", 0, math.inf, ends=False)
+    if limits is not None and not (
+        np.shape(limits) == (2,) and limits[0] <= at.min() <= at.max() <= limits[1]
+    ):
+        raise InputError(f"limits: is {limits!r}. Pass a least and a most that have every dose between them.")
+    curve = fit(at, estimates, alpha, limits, tolerance)
+    first = next((item for item in items if isinstance(item, Reading)), None)
+    return replace(
+        curve,
+        metric=first.metric if first else "reading",
+        unit=first.unit if first else "",
+        knob=name,
+        on=field,
+    )
+
+
+def _paired(doses: Any, readings: Any) -> tuple[Floats, list[Any]]:
+    if isinstance(doses, Mapping) and readings is None:
+        doses, readings = list(doses), list(doses.values())
+    at = measure(doses, "doses")
+    if not hasattr(readings, "__len__") or len(readings) != len(at):
+        raise InputError(
+            f"readings: must hold one Reading, number or list for each of the {len(at):,} doses."
+        )
+    if np.isnan(at).any():
+        raise InputError(f"doses, row {np.isnan(at).argmax()}: is missing. Give each reading its dose.")
+    repeats = [repeats_of(found, f"readings[{row}]") for row, found in enumerate(readings)]
+    return np.repeat(at, [len(found) for found in repeats]), [item for found in repeats for item in found]
+
+
+@dataclass(frozen=True)
+class _Nodes:
+    """The readings, pooled at a few doses."""
+
+    dose: Floats
+    mean: Floats
+    count: Floats
+    noise: Floats
+    """How far one reading may be off, at level 1 − alpha."""
+    dispersion: float
+
+    @property
+    def reach(self) -> Floats:
+        return self.noise / np.sqrt(self.count)
+
+
+def fit(
+    doses: Floats,
+    estimates: Sequence[Estimate],
+    alpha: float,
+    limits: tuple[float, float] | None = None,
+    tolerance: float | None = None,
+) -> MeasuredCurve:
+    """Isotonic regression at the nodes, joined by a shape-preserving cubic."""
+    nodes = _pool(doses, estimates, alpha)
+    # Readings with no noise at all are given a little, so that they still have weights.
+    error = np.maximum(nodes.reach / critical(alpha), 1e-9 * (np.ptp(nodes.mean) or 1.0))
+    fits = [isotonic_regression(nodes.mean, weights=error**-2.0, increasing=up).x for up in (True, False)]
+    misfits = [float((((nodes.mean - found) / error) ** 2).sum()) for found in fits]
+    fitted = fits[int(np.argmin(misfits))]
+    grid = np.linspace(nodes.dose[0], nodes.dose[-1], _GRID)
+    least, most = limits or ((0, 1) if doses.min() >= 0 and doses.max() <= 1 else (-math.inf, math.inf))
+    points = zip(*(part.tolist() for part in (nodes.dose, nodes.count, nodes.mean, nodes.reach)), strict=True)
+
+    def along(values: Floats) -> tuple[float, ...]:
+        return tuple(np.interp(grid, nodes.dose, values).tolist())
+
+    return MeasuredCurve(
+        metric="reading",
+        unit="",
+        phantom="measured readings",
+        knob="dose",
+        alpha=alpha,
+        trials=len(estimates),
+        points=tuple(
+            Point(x, int(n), None, y, None, None, None, reach, None, None) for x, n, y, reach in points
+        ),
+        _grid=tuple(grid.tolist()),
+        _truths=tuple(PchipInterpolator(nodes.dose, fitted)(grid).tolist()),
+        _closed=(bool(grid[0] <= least), bool(grid[-1] >= most)),
+        on="value",
+        tolerance=tolerance or TOLERANCE * float(np.ptp(doses)),
+        monotone=chi2_p(min(misfits), len(fitted) - 1) > _NOT_MONOTONE,
+        _errors=along(np.maximum(nodes.reach, abs(nodes.mean - fitted))),
+        _doubts=tuple(_bending(nodes, grid).tolist()),
+        _noises=along(nodes.noise),
+        _dispersion=nodes.dispersion,
+    )
+
+
+def _pool(doses: Floats, estimates: Sequence[Estimate], alpha: float) -> _Nodes:
+    values, own = np.array([(e.value, max(e.below, e.above)) for e in estimates]).reshape(-1, 2).T
+    bare = bool(np.isnan(own).any())
+    distinct, rank = np.unique(doses, return_inverse=True)
+    size = min(len(distinct), _MOST_NODES, len(doses) // FEWEST_NUMBERS if bare else len(doses))
+    if size < FEWEST_DOSES:
+        raise InputError(
+            f"doses: a curve needs {FEWEST_DOSES} different doses, and {FEWEST_DOSES * FEWEST_NUMBERS} "
+            f"readings if they are bare numbers. There are {len(distinct)} doses and {len(doses)} readings."
+        )
+    node = rank * size // len(distinct)
+    count = np.bincount(node).astype(float)
+    dose, mean = np.bincount(node, doses) / count, np.bincount(node, values) / count
+    residuals = values - mean[node] - np.gradient(mean, dose)[node] * (doses - dose[node])
+    squares = np.bincount(node, residuals**2)
+    if bare:
+        # The noise may change with the dose, so a node borrows degrees of freedom only from its neighbours.
+        squares, freedom = (np.convolve(part, np.ones(3), "same") for part in (squares, count - 1))
+        if not freedom.all():
+            squares, freedom = np.full(size, squares.sum()), np.full(size, freedom.sum())
+        noise = np.sqrt(squares / freedom) * [critical(alpha, f) for f in freedom.tolist()]
+        return _Nodes(dose, mean, count, noise, 1.0)
+    noise, spare = np.sqrt(np.bincount(node, own**2) / count), len(doses) - size
+    scatter = float((squares / np.maximum(noise / critical(alpha), 1e-12) ** 2).sum())
+    dispersion = 1.0
+    if chi2_p(scatter, spare) < _SHOWN:
+        dispersion = math.sqrt(scatter / spare) * critical(alpha, spare) / critical(alpha)
+    return _Nodes(dose, mean, count, noise * dispersion, dispersion)
+
+
+def _bending(nodes: _Nodes, grid: Floats) -> Floats:
+    """How far the true curve may stray from the fit between two nodes.
+
+    It is twice the gap between the parabolas through the nodes to the left and to the right, as far as
+    that exceeds its noise. That is 0 for a parabola, and half the step for an abrupt one.
+    """
+    order = min(len(nodes.dose), 4)
+    doubts = np.zeros(len(grid))
+    for left in range(len(nodes.dose) - 1):
+        first = min(max(left - 1, 0), len(nodes.dose) - order)
+        near = slice(first, first + order)
+        x = nodes.dose[near]
+        weights = 1 / (x[:, None] - x + np.eye(order)).prod(axis=1)  # of the divided difference
+        shown = abs(weights @ nodes.mean[near]) - np.linalg.norm(weights * nodes.reach[near])
+        between = np.maximum((grid - nodes.dose[left]) * (nodes.dose[left + 1] - grid), 0)
+        doubts += 2 * max(shown, 0) * np.ptp(x) ** (order - 3) * between
+    return doubts
