@@ -1,0 +1,81 @@
+"""`emmy compare`."""
+
+import os
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from emmy._base.errors import InputError
+from emmy._cli import flags
+from emmy._cli.flags import Several, column
+
+
+def compare(
+    logs: Annotated[
+        list[str], Argument(metavar="LOG", help="A file or folder for each arm, or one with an arm column.")
+    ],
+    arm: Annotated[str | None, column("The configuration that each run belongs to.")] = None,
+    task: Annotated[str | None, column("What the run was asked to do; runs are paired by it.")] = None,
+    no_task: Annotated[bool, Option("--no-task", help="Take all runs as independent.")] = False,
+    time: Annotated[str | None, column("When the run was made, or its night.")] = None,
+    weight: Annotated[Several, Option(metavar="MEASURE=N", help="Its weight in the score.")] = None,
+    higher: Annotated[Several, Option(metavar="MEASURE", help="More of it is better.")] = None,
+    lower: Annotated[Several, Option(metavar="MEASURE", help="Less of it is better.")] = None,
+    coordinator: Annotated[Several, Option(metavar="NODE", help="A node that hands out the work.")] = None,
+    missing: flags.Missing = None,
+    where: flags.Where = None,
+    alpha: flags.Alpha = 0.05,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    out: flags.Out = None,
+    fail_on_finding: flags.FailOnFinding = False,
+) -> None:
+    """Find which of two or more configurations is better.
+
+    A table with one row for each run serves as a log. Obvious column names need no flag.
+    Repeat a flag for several values, as in --weight success=0.6 --weight cost=0.4.
+    """
+    import emmy
+    from emmy._cli import outputs
+    from emmy._cli.progress import meter
+
+    if task is not None and no_task:
+        raise InputError("--task and --no-task contradict each other. Pass one of them.")
+    path = outputs.checked(out)
+    outputs.spare_inputs(path, map(os.path.expanduser, logs))
+    with meter("comparing the arms"):
+        result = emmy.compare(
+            logs,
+            arm=arm,
+            task=False if no_task else task,
+            time=time,
+            weights=_weights(weight),
+            higher=higher,
+            lower=lower,
+            coordinator=coordinator,
+            missing=missing,
+            where=flags.kept(where),
+            alpha=alpha,
+            rng=seed,
+        )
+    document = result._document
+    outputs.spare_inputs(path, (file["path"] for file in document["inputs"]))  # the files inside folders
+    outputs.deliver(result, json, path)
+    found = (entry["verdict"] for entry in document["differences"] + document["score_differences"])
+    if fail_on_finding and "detected" in found:
+        raise Exit(flags.FINDING)
+
+
+def _weights(texts: Several) -> dict[str, float]:
+    weights = {}
+    for name, value in flags.assignments("--weight", texts, "MEASURE=N"):
+        if name in weights:
+            raise InputError(f'--weight "{name}": is given twice. Give each measure one weight.')
+        try:
+            weights[name] = float(value)
+        except ValueError:
+            raise InputError(
+                f'--weight "{name}={value}": does not end in a number. Pass one --weight for each measure, '
+                "as in --weight success=0.6 --weight cost=0.4."
+            ) from None
+    return weights

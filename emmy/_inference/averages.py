@@ -1,0 +1,99 @@
+"""Means, shares, ratios and quantiles of independent units, such as runs, each with its interval."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from emmy._base.types import Floats
+from emmy._inference.tails import critical
+
+FEWEST = 5  # with fewer units, their spread says too little for an interval
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`reason` says why the value or the interval is None."""
+
+    value: float | None
+    interval: Interval | None = None
+    n: int = 0
+    reason: str | None = None
+
+
+def skewed_interval(value: float, error: float, freedom: float, parts: Floats, alpha: float) -> Interval:
+    """Student's interval, widened on the side of the long tail. The estimate's error is the sum of `parts`.
+
+    A sample that misses a long tail has both a low mean and a low spread. Hall's (1992) transformation,
+    g(t) = t + γt²/3 + γ²t³/27 + γ/6, allows for that; γ is the skewness of the sum.
+    """
+    reach = critical(alpha, freedom)
+    ends = np.array([reach, -reach])
+    squares = float(parts @ parts)
+    skew = float(((parts / math.sqrt(squares)) ** 3).sum()) if squares else 0.0
+    bent = 3 / skew * (np.cbrt(1 + skew * (ends - skew / 6)) - 1) if abs(skew) > 1e-6 else ends
+    return value - error * max(reach, float(bent[0])), value - error * min(-reach, float(bent[1]))
+
+
+def share_interval(value: float, trials: float, alpha: float) -> Interval:
+    """Clopper and Pearson's limits, for a number of trials that need not be whole."""
+    hits, misses = value * trials, (1 - value) * trials
+    low = special.betaincinv(hits, misses + 1, alpha / 2) if hits > 0 else 0.0
+    high = special.betaincinv(hits + 1, misses, 1 - alpha / 2) if misses > 0 else 1.0
+    return float(low), float(high)
+
+
+def share(hits: Floats, alpha: float) -> Estimate:
+    """The mean of zeros and ones."""
+    value = float(hits.mean())
+    return Estimate(value, share_interval(value, len(hits), alpha), len(hits))
+
+
+def ratio(top: Floats, bottom: Floats, alpha: float, limits: Interval = (0, math.inf)) -> Estimate:
+    """Σ top / Σ bottom, which is known to lie within `limits`."""
+    n, total = len(top), float(bottom.sum())
+    value = float(top.sum()) / total
+    if n < FEWEST:
+        return Estimate(value, None, n, f"An interval needs {FEWEST} runs.")
+    parts = (top - value * bottom) / total
+    low, high = skewed_interval(value, math.sqrt(parts @ parts * n / (n - 1)), n - 1, parts, alpha)
+    return Estimate(value, (max(low, limits[0]), min(high, limits[1])), n)
+
+
+def mean(values: Floats, alpha: float, limits: Interval = (0, math.inf)) -> Estimate:
+    return ratio(values, np.ones(len(values)), alpha, limits)
+
+
+def per_hit(amounts: Floats, hits: Floats, alpha: float) -> Estimate:
+    """Σ amounts / Σ hits, where hits are zeros and ones, and at least one is 1.
+
+    The limits of the two means are combined on the log scale (Zou and Donner, 2008), so that ten hits
+    in ten do not pass for a certain rate.
+    """
+    amount, rate = mean(amounts, alpha), share(hits, alpha)
+    value = float(amounts.sum() / hits.sum())
+    if not (amount.interval and amount.value and rate.interval and rate.value):
+        return Estimate(value, amount.interval, amount.n, amount.reason)
+    tie = float(np.corrcoef(amounts, hits)[0, 1]) if np.ptp(amounts) and np.ptp(hits) else 0.0
+
+    def reach(top: float, bottom: float) -> float:
+        return math.sqrt(max(top**2 + bottom**2 - 2 * tie * top * bottom, 0))
+
+    down, up = (abs(math.log(max(end / amount.value, 1e-9))) for end in amount.interval)
+    fewer, more = (abs(math.log(end / rate.value)) for end in rate.interval)
+    return Estimate(value, (value / math.exp(reach(down, more)), value * math.exp(reach(up, fewer))), rate.n)
+
+
+def quantile(values: Floats, level: float, alpha: float) -> Estimate:
+    """The quantile, between two order statistics that hold it whatever the distribution."""
+    n, ordered = len(values), np.sort(values)
+    value = float(np.quantile(ordered, level))
+    needed = math.ceil(math.log(alpha / 2) / math.log(max(level, 1 - level)))
+    if n < needed:
+        return Estimate(value, None, n, f"An interval needs {needed} runs.")
+    below = special.bdtr(np.arange(n), n, level)  # P(the quantile is below each ordered value)
+    low, high = np.searchsorted(below, alpha / 2, "right") - 1, np.searchsorted(below, 1 - alpha / 2)
+    return Estimate(value, (float(ordered[low]), float(ordered[high])), n)

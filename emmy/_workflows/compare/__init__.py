@@ -1,0 +1,1 @@
+"""Which of two or more configurations is better."""

@@ -1,0 +1,45 @@
+"""Whether the arms took turns in time. Runs of one night share its noise: a slow provider, a cold cache."""
+
+import numpy as np
+
+from emmy._base.types import Floats, Ints
+from emmy._inference.tails import chi2_p
+
+DAY = 86_400
+QUIET = 4 * 3_600  # seconds with no run that part two nights; a job may well run across midnight
+UNEVEN = 0.01  # how rarely arms that were dealt out at random are taken for arms that were not
+APART = 0.25  # at some moment, one arm was this much further through its runs than the others
+
+
+def nights_of(start: Floats) -> Ints:
+    """Each run's night: a burst of runs, or one day of a longer one.
+
+    >>> nights_of(np.array([23, 25, 47, 48]) * 3600.0).tolist()
+    [0, 0, 1, 1]
+    """
+    moments, place = np.unique(start, return_inverse=True)
+    opens = np.diff(moments, prepend=-np.inf) > QUIET
+    day = (moments - np.maximum.accumulate(np.where(opens, moments, -np.inf))) // DAY
+    return np.asarray((np.cumsum(opens | (np.diff(day, prepend=0) != 0)) - 1)[place])
+
+
+def uneven(arm: Ints, night: Ints) -> bool:
+    """Whether the arms' shares differ from night to night by more than chance, by Pearson's χ²."""
+    counts = np.zeros((int(arm.max()) + 1, int(night.max()) + 1))
+    np.add.at(counts, (arm, night), 1)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(arm)
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return chi2_p(float(((counts - expected) ** 2 / expected).sum()), freedom) < UNEVEN
+
+
+def apart(arm: Ints, start: Floats) -> bool:
+    """Whether some arm ran earlier or later than the rest, by Kolmogorov and Smirnov's distance."""
+    arms = int(arm.max()) + 1
+    for one in range(arms):
+        own, rest = np.sort(start[arm == one]), np.sort(start[arm != one])
+        done = [np.searchsorted(times, start, "right") / len(times) for times in (own, rest)]
+        distance = np.abs(done[0] - done[1]).max()
+        chance = 2 * np.exp(-2 * distance**2 * len(own) * len(rest) / len(start))
+        if (distance == 1 and len(own) > 1) or (distance > APART and chance * (arms - 1) < UNEVEN):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""What emmy understood of a log, and its running costs."""
