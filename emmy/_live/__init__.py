@@ -1,0 +1,1 @@
+"""For use inside a running team. Nothing here imports a heavy library."""

@@ -1,0 +1,1 @@
+"""What drifts across many runs."""

@@ -1,0 +1,66 @@
+"""How far a panel's votes differ, and how many independent voters it is worth."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from emmy._base.types import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Votes:
+    cast: pl.DataFrame
+    """The `run` and the `vote` of each. Votes are labels, unless they are numbers and some are not whole."""
+    runs: int
+
+    @classmethod
+    def of(cls, panels: pl.Series) -> "Votes":
+        cast = (
+            panels.rename("vote").to_frame().with_row_index("run").drop_nulls().explode("vote").drop_nulls()
+        )
+        numbers = cast["vote"].cast(pl.Float64, strict=False)
+        if numbers.null_count() == 0 and numbers.is_finite().all() and (numbers != numbers.round()).any():
+            cast = cast.with_columns(numbers)
+        return cls(cast.filter(pl.len().over("run") > 1), len(panels))
+
+    @property
+    def measured(self) -> bool:
+        return self.cast["vote"].dtype == pl.Float64
+
+    def disagreement(self) -> Floats:
+        """For each run, the share of its pairs of voters who differ, or the variance of measurements."""
+        each = self._differences(self.cast)
+        found = np.full(self.runs, np.nan)
+        found[each["run"].to_numpy()] = each["vote"].to_numpy()
+        return found
+
+    def among_strangers(self, runs: Mask) -> float:
+        """The same, with all the votes of these runs as one panel."""
+        return float(self._differences(self._of(runs).with_columns(run=0))["vote"][0])
+
+    def worth(self, runs: Mask, level: float, reach: float | None) -> dict[str, Any]:
+        """Kish's k / (1 + (k − 1)ρ), for k voters whose disagreement is `level` ± `reach`.
+
+        ρ is Fleiss's kappa, or the intraclass correlation. Voters who never differ are worth one.
+        """
+        cast, chance = self._of(runs), self.among_strangers(runs)
+        voters = cast.height / cast["run"].n_unique()
+
+        def independent(disagreement: float) -> float:
+            rho = min(max(1 - disagreement / chance, 0), 1) if chance else 1
+            return voters / (1 + (voters - 1) * rho)
+
+        interval = None if reach is None else [independent(level - reach), independent(level + reach)]
+        return {"value": independent(level), "interval": interval, "voters": voters}
+
+    def _of(self, runs: Mask) -> pl.DataFrame:
+        return self.cast.filter(runs[self.cast["run"].to_numpy()])
+
+    def _differences(self, cast: pl.DataFrame) -> pl.DataFrame:
+        if self.measured:
+            return cast.group_by("run").agg(pl.var("vote"))
+        size = pl.col("len").cast(pl.Float64)
+        agreeing = (size * (size - 1)).sum() / (size.sum() * (size.sum() - 1))
+        return cast.group_by("run", "vote").len().group_by("run").agg(vote=1 - agreeing)
