@@ -1,0 +1,1 @@
+"""Does a population favour what its members do not?"""

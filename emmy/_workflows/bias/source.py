@@ -1,0 +1,90 @@
+"""Reading a log of runs, whose obvious column names go beyond those of other logs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from emmy._logs.formats.grid import Header
+from emmy._logs.labels import name_key
+from emmy._logs.log import Log
+from emmy._logs.names import candidates, seated
+from emmy._logs.read import read
+from emmy._logs.roles import flags
+from emmy._logs.sources import load
+from emmy._logs.table import Remarks, Table
+
+_WORD = "(?:name|word|convention|symbol|signal|opinion)"
+_SEAT = "(?:agent|player|p)?(?:[0-9]|[abij])"
+_TALKER = "(?:speaker|listener|hearer)"
+_RUN = "(?:population|simulation|sim|replicate|repeat|rep|seed)(?:id|index|number)?"
+_SET_UP = "(?:model|llm|condition|treatment|variant|setup|config|arm)(?:id|name)?|n(?:um)?committed"
+
+Named = dict[str, list[str]]
+
+
+def read_runs(source: Any, named: Named, **options: Any) -> Log:
+    """`emmy.read`, with the columns `named` for each role, and guesses for the roles that have none."""
+    guessed: Named = {}
+    if not options.get("columns"):
+        wanted = frozenset(name for names in named.values() for name in names)
+        table = load(source, Header((), wanted, tuple(named.get("action", ()))), Remarks())[0]
+        guessed = _guess(
+            table, {role: [table.find(n, f"--{role}") for n in ns] for role, ns in named.items()}
+        )
+    log = read(source, **(named | guessed), **options)
+    said = [f"Assumed from the column names: {flags(role, names)}." for role, names in guessed.items()]
+    if "by" in guessed:
+        said.append(
+            f"To pool those groups, pass {flags('episode', [*guessed['by'], *log._roles['episode']])}."
+        )
+    return replace(log, _assumed=_merged([*said, *log._assumed]))
+
+
+def _guess(table: Table, named: Named) -> Named:
+    free = [name for name in table.columns if not any(name in names for names in named.values())]
+
+    def matching(pattern: str) -> list[str]:
+        return sorted((name for name in free if re.fullmatch(pattern, name_key(name))), key=name_key)
+
+    found: Named = {}
+    if not named.get("action") and not candidates("action", free) and not seated("action", free):
+        pairs = matching(f"{_WORD}{_SEAT}|{_TALKER}{_WORD}") or matching(f"{_SEAT}{_WORD}")
+        single = matching(_WORD)
+        if len(pairs) > 1 or len(single) == 1:
+            found["action"] = pairs if len(pairs) > 1 else single
+    actions = named.get("action") or found.get("action", [])
+    if len(actions) > 1 and not named.get("agent"):
+        agents = matching(f"(?:agent|player|p)(?:[0-9]|[abij])(?:id)?|{_TALKER}(?:id)?")
+        # Both lists are in the order of their names, which pairs each agent with its own word.
+        if len(agents) == len(actions) and actions == sorted(actions, key=name_key):
+            found["agent"] = agents
+    episode = named.get("episode") or candidates("episode", free)
+    if not episode and len(runs := matching(_RUN)) == 1:
+        episode = found["episode"] = runs
+    agents = named.get("agent") or found.get("agent") or [name for _, name in seated("agent", free)]
+    agents = agents or candidates("agent", [name for name in free if name not in actions])
+    if episode and agents and not named.get("by"):
+        set_ups = [name for name in matching(_SET_UP) if name not in agents]
+        found["by"] = [name for name in set_ups if _names_set_ups(table, name, episode, agents[0])]
+    return {role: names for role, names in found.items() if names}
+
+
+def _names_set_ups(table: Table, name: str, episode: Sequence[str], agent: str) -> bool:
+    """Whether a column sorts whole runs into groups, rather than the agents of a mixed population."""
+
+    def distinct(*names: str) -> int:
+        return table.frame.n_unique(list(dict.fromkeys(names)))
+
+    one_for_each_run = distinct(*episode, name) == distinct(*episode)
+    return distinct(name) > 1 and (
+        one_for_each_run or distinct(*episode, agent, name) > distinct(*episode, agent)
+    )
+
+
+def _merged(sentences: Sequence[str]) -> tuple[str, ...]:
+    """With all the columns that were assumed in one sentence."""
+    opening = "Assumed from the column names: "
+    columns = [text.removeprefix(opening)[:-1] for text in sentences if text.startswith(opening)]
+    others = [text for text in sentences if not text.startswith(opening)]
+    return (*[f"{opening}{' '.join(columns)}."] * bool(columns), *others)
