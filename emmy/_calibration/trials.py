@@ -8,6 +8,7 @@ import numpy as np
 from emmy._base.errors import InputError
 from emmy._base.work import each
 from emmy._inference.reading import Reading
+from emmy._metrics.coherence import coherence
 from emmy._metrics.contagion import contagion
 from emmy._metrics.coordination import coordination
 from emmy._metrics.curvature import curvature
@@ -16,7 +17,7 @@ from emmy._metrics.synergy import synergy
 from emmy.phantoms import Phantom
 
 _METRICS: dict[str, Callable[..., Reading]] = {
-    metric.__name__: metric for metric in (coordination, influence, curvature, contagion, synergy)
+    metric.__name__: metric for metric in (coordination, influence, curvature, contagion, synergy, coherence)
 }
 
 

@@ -1,0 +1,1 @@
+"""How coherent, stable and alike agents' choices are."""

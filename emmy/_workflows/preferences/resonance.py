@@ -1,0 +1,76 @@
+"""Do two agents value the same items?"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emmy._base.types import Floats, Ints
+from emmy._inference.reading import Rival
+from emmy._inference.simulated import Chance, Claim, Control, Finding
+from emmy._inference.tails import critical
+from emmy._workflows.preferences.taste import Taste
+
+_CLAIM = Claim(
+    "resonance",
+    "cosine",
+    strong=0.8,  # two noisy readings of one taste reach about this
+    found="They favour the same items",
+    lacking="it needs more items that both were asked about, or more answers",
+    method="cosine of the centred PageRank vectors, against agents with the same strengths dealt out afresh",
+)
+_FEWEST_ITEMS = 3  # the centred cosine of two is always ±1
+_FLAT = 1e-9
+
+
+def resonance(one: Taste, other: Taste, chance: Chance) -> tuple[Finding, dict[str, float] | None]:
+    """The finding; and the cosine of the raw vectors, with its floor.
+
+    Every PageRank is positive, so that cosine is high for any two agents. The finding's is taken after
+    subtracting what an agent with no taste would get from the same questions.
+    """
+    items = np.intersect1d(one.plain.items, other.plain.items)
+    finding, raw = Finding(_CLAIM, one.plain.n + other.plain.n, chance.alpha), None
+    if len(items) < _FEWEST_ITEMS:
+        return replace(finding, obstacle="fewer than three items were put to both"), raw
+
+    def cosines(mine: Floats, theirs: Floats, centred: bool = True) -> Any:
+        a, b = _direction(one, mine, items, centred), _direction(other, theirs, items, centred)
+        return (a * b).sum(axis=-1)
+
+    def against_strangers(centred: bool) -> tuple[float, float, float]:
+        value = float(np.clip(cosines(one.pagerank, other.pagerank, centred), -1, 1))
+        null = [
+            cosines(one.pagerank, other.strangers, centred),
+            cosines(one.strangers, other.pagerank, centred),
+        ]
+        return value, *chance.against(value, np.concatenate(null))
+
+    if all(_direction(taste, taste.pagerank, items, True).any() for taste in (one, other)):
+        value, p_value, floor = against_strangers(True)
+        count = min(len(one.again), len(other.again))
+        reach = critical(chance.alpha) * float(cosines(one.again[:count], other.again[:count]).std())
+        interval = (max(value - reach, -1.0), min(value + reach, 1.0))
+        rivals = (Rival("chance", value, p_value),)
+        finding = replace(finding, value=value, interval=interval, floor=floor, rivals=rivals)
+        value, _, floor = against_strangers(False)
+        raw = {"value": value, "floor": floor}
+    else:
+        finding = replace(finding, obstacle="one of them values all the items the same")
+    return finding.under(*_weakest(one, other)), raw
+
+
+def _direction(taste: Taste, ranks: Floats, items: Ints, centred: bool) -> Floats:
+    """Vectors of length 1 over these items, or of length 0 where there is no direction."""
+    vectors = (ranks - centred * taste.indifferent)[..., np.searchsorted(taste.plain.items, items)]
+    vectors = vectors - centred * vectors.mean(axis=-1, keepdims=True)
+    length = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(length > _FLAT, length, np.inf))
+
+
+def _weakest(*tastes: Taste) -> list[Control]:
+    """Of each kind of control, the one that did worst."""
+    named = [
+        replace(c, failure=f'for "{taste.agent}" {c.failure}') for taste in tastes for c in taste.controls
+    ]
+    return list({c.rival.name: c for c in sorted(named, key=lambda c: c.rival.p_value)}.values())

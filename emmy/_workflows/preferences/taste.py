@@ -1,0 +1,124 @@
+"""What one agent's choices under one condition show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from emmy._base.types import Floats
+from emmy._estimators.choices import Tally, wins
+from emmy._estimators.utilities import bradley_terry, chances, pagerank
+from emmy._inference.reading import Rival
+from emmy._inference.simulated import Chance, Control
+from emmy._inference.tails import critical
+from emmy._metrics.coherence import Transitivity, transitivity
+
+
+@dataclass(frozen=True, eq=False)
+class Taste:
+    agent: str
+    condition: str
+    plain: Tally
+    opposite: Tally
+    """The answers to the reversed question, which serve only as a control."""
+    missing: int
+    chance: Chance
+
+    @cached_property
+    def transitivity(self) -> Transitivity:
+        return transitivity(self.plain, self.chance)
+
+    @cached_property
+    def controls(self) -> tuple[Control, ...]:
+        """They show that the choices follow the items' merits, not their places or their names."""
+        wording = (_wording(self.plain, self.opposite, self.chance),) if self.opposite.n else ()
+        return (*self.transitivity.controls, *wording)
+
+    @cached_property
+    def pagerank(self) -> Floats:
+        return pagerank(self.plain.wins)
+
+    def utilities(self, names: list[str]) -> list[dict[str, Any]]:
+        """One entry for each item, the best first."""
+        if not self.plain.n:
+            return []
+        z, won = critical(self.chance.alpha), self.plain.wins
+        strength, error = self._fit
+        factor = np.exp(z * np.log(self.again).std(axis=0))
+        columns = {
+            "item": [names[item] for item in self.plain.items],
+            "pagerank": self.pagerank,
+            "pagerank_interval": np.stack([self.pagerank / factor, np.minimum(self.pagerank * factor, 1)], 1),
+            "bradley_terry": strength,
+            "bradley_terry_interval": np.stack([strength - z * error, strength + z * error], 1),
+            "wins": won.sum(axis=1),
+            "losses": won.sum(axis=0),
+        }
+        order = np.argsort(-self.pagerank.round(12), kind="stable")
+        return [{name: column[row] for name, column in columns.items()} for row in order]
+
+    @cached_property
+    def again(self) -> Floats:
+        """[draw, item]: PageRank, if the same questions were asked again."""
+        # One made-up answer from the fitted strengths keeps a question asked once from looking certain.
+        first = (self.plain.took_first + chances(self._fit[0])) / (self.plain.asked + 1)
+        return self._ranks(lambda count: np.broadcast_to(first, (count, *first.shape)))
+
+    @cached_property
+    def strangers(self) -> Floats:
+        """[draw, item]: PageRank for agents as decided as this one, with its strengths dealt out afresh."""
+
+        def first(count: int) -> Floats:
+            return self._leaning(chances(self.chance.rng.permuted(np.tile(self._fit[0], (count, 1)), axis=1)))
+
+        return self._ranks(first)
+
+    @cached_property
+    def indifferent(self) -> Floats:
+        """PageRank with no taste at all. It is even, unless some items were asked about more than others."""
+        return pagerank(wins(self.plain.asked * self._leaning(0.5), self.plain.asked))
+
+    @cached_property
+    def _fit(self) -> tuple[Floats, Floats]:
+        return bradley_terry(self.plain.wins)
+
+    def _leaning(self, first: Any) -> Any:
+        """The chance of taking the first option, with this agent's lean to one position mixed in."""
+        both = self.plain.both_orders
+        if not both.any():
+            return first
+        lean = 2 * np.mean(self.plain.took_first[both] / self.plain.asked[both]) - 1
+        return (1 - abs(lean)) * first + max(lean, 0)
+
+    def _ranks(self, first: Any) -> Floats:
+        asked = self.plain.asked
+
+        def draw(count: int) -> Floats:
+            return pagerank(wins(self.chance.rng.binomial(asked, first(count)), asked))
+
+        return np.asarray(self.chance.draws(draw, asked.size))
+
+
+def _wording(plain: Tally, opposite: Tally, chance: Chance) -> Control:
+    """Does the reversed question turn the ranking over?
+
+    The items are the unit. A liking for a word holds in all its pairs, however many answers are drawn.
+    """
+    items = np.intersect1d(plain.items, opposite.items)
+    ahead, behind = (choices.among(items).lead.sum(axis=1) for choices in (plain, opposite))
+    size = float(np.linalg.norm(ahead) * np.linalg.norm(behind))
+    if size < 1e-9:
+        failure = "the question and its reverse do not both rank the items"
+        return Control(Rival("wording", None, 1.0), failure)
+    turned = float(-ahead @ behind / size)
+
+    def draw(count: int) -> Floats:
+        return np.asarray(chance.rng.permuted(np.tile(behind, (count, 1)), axis=1) @ -ahead / size)
+
+    p_value = chance.against(turned, chance.draws(draw, len(items)))[0]
+    failure = (
+        f"the reversed question does not clearly turn the ranking over (the two correlate {-turned:z.2f}, "
+        "where a real preference gives −1)"
+    )
+    return Control(Rival("wording", None, p_value), failure)
