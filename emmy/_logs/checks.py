@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from emmy._base.errors import InputError
-from emmy._base.types import Ints
+from emmy._base.types import Ints, Mask
 from emmy._logs import limits
 from emmy._logs.codes import Coded, count, densify
 from emmy._logs.labels import counted, labels_of, listed, quoted, spelled
@@ -29,15 +29,20 @@ def check_actions(table: Table, name: str, column: Coded) -> None:
             f"{table.place(row)}: the action {text} in column {quoted(name)} is a measurement, not a label. "
             "Put the column into a few bins with emmy.discretize, or name another with --action."
         )
-    wordy = ((labels.str.count_matches(r"\s+") >= 2) | (labels.str.len_chars() > 40)).to_numpy()
+    prose = wordy(labels)
     rarely_repeated = len(labels) > max(3, (column.codes >= 0).sum() / 2)
-    if wordy.mean() >= 0.5 and (rarely_repeated or len(labels) > limits.ACTIONS):
-        row, text = column.first(wordy)
+    if prose.mean() >= 0.5 and (rarely_repeated or len(labels) > limits.ACTIONS):
+        row, text = column.first(prose)
         raise InputError(
             f"{table.place(row)}: the column {quoted(name)} holds free text, such as {quoted(text)} "
-            f"({len(labels):,} different values). Actions are labels that recur: sort the texts into a few "
-            "kinds in a new column, and name that with --action."
+            f"({len(labels):,} different values). Actions are labels that recur: pick the label out of each "
+            "text with --extract, sort the texts into kinds with --clusters, or name another --action."
         )
+
+
+def wordy(texts: pl.Series) -> Mask:
+    """Which texts read as prose, and not as labels."""
+    return ((texts.str.count_matches(r"\s+") >= 2) | (texts.str.len_chars() > 40)).to_numpy()
 
 
 def check_counts(table: Table, *, agents: int = 0, actions: int = 0) -> None:

@@ -40,7 +40,7 @@ def widen_episode(table: Table, roles: Roles, remarks: Remarks) -> Roles:
         if not roles.episode:
             remarks.assume(f"There is no episode column, so each file is kept apart: --episode {FILE}.")
             roles = replace(roles, episode=(FILE,))
-        elif _distinct(table, (FILE, *key)) > _distinct(table, key):
+        elif distinct(table, (FILE, *key)) > distinct(table, key):
             roles = replace(roles, episode=(FILE, *roles.episode))
             remarks.assume(
                 f"Files reuse episode names, so each is kept apart: {flags('episode', roles.episode)}."
@@ -58,19 +58,19 @@ def widen_episode(table: Table, roles: Roles, remarks: Remarks) -> Roles:
 def _pairings_are_episodes(table: Table, roles: Roles) -> bool:
     """Whether steps repeat, other than in a population that pairs off afresh at each step."""
     outer = roles.by + roles.episode
-    steps, groups = _distinct(table, outer + roles.step), _distinct(table, outer)
+    steps, groups = distinct(table, outer + roles.step), distinct(table, outer)
     if steps == len(table):
         return False
-    pairings = _distinct(table, outer + roles.agent)
+    pairings = distinct(table, outer + roles.agent)
     # A pairing that is an episode plays a fair share of the steps.
     if pairings == groups or len(table) / pairings < steps / groups / 4:
         return False
     return any(
-        _distinct(table, (*outer, *roles.step, name)) < len(table) for name in roles.agent
-    ) or pairings == _distinct(table, outer + roles.agent[:1])
+        distinct(table, (*outer, *roles.step, name)) < len(table) for name in roles.agent
+    ) or pairings == distinct(table, outer + roles.agent[:1])
 
 
-def _distinct(table: Table, names: Sequence[str]) -> int:
+def distinct(table: Table, names: Sequence[str]) -> int:
     return count(_key(table, names))
 
 

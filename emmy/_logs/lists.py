@@ -40,7 +40,7 @@ def split_lists(column: pl.Series, missing: tuple[str, ...], place: Callable[[in
         items = column.filter(pl.Series(length > 0)).explode()
         return Lists(encode(items), np.cumsum(length) - length, length)
     cells = encode(trimmed(column))
-    parsed = [[] if cell in missing else _items(cell) for cell in cells.values]
+    parsed = [[] if cell in missing else items_of(cell) for cell in cells.values]
     if None in parsed:
         row, cell = cells.first(np.array([found is None for found in parsed]))
         raise InputError(
@@ -52,7 +52,7 @@ def split_lists(column: pl.Series, missing: tuple[str, ...], place: Callable[[in
     return Lists(encode(items), (np.cumsum(length) - length)[cells.codes], length[cells.codes])
 
 
-def _items(cell: str) -> list[str | None] | None:
+def items_of(cell: str) -> list[str | None] | None:
     """The items of a list written as JSON, as Python, as NumPy prints it, or with bare words."""
     if not (cell.startswith("[") and cell.endswith("]")):
         return None

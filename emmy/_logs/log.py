@@ -9,6 +9,7 @@ import polars as pl
 
 from emmy._base.errors import InputError, Notice
 from emmy._base.types import Floats, Ints
+from emmy._logs.codebook import Codebook
 from emmy._logs.codes import Coded
 from emmy._logs.labels import counted, quoted
 from emmy._logs.measures import measured
@@ -51,6 +52,10 @@ class Log:
     """The path and the SHA-256 of each file."""
     _arguments: tuple[str, ...]
     """The words of a command line that reads it again; none for a table from memory."""
+    codebook: Codebook | None = None
+    """What turned its messages into actions, if anything did."""
+    _coding: dict[str, Any] | None = None
+    """How many messages were coded, and as what."""
 
     @property
     def episodes(self) -> int:

@@ -1,5 +1,7 @@
 """The columns that mean the same in every log: when a move was made, what it used, and the run's state."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 
@@ -50,6 +52,14 @@ def column_for(table: Table, measure: str) -> str | None:
     if measure == "votes" and found and table.kind == "table" and not table.holds_lists(found):
         return None  # a tally, or one voter's choice
     return found
+
+
+@lru_cache(maxsize=4096)
+def measure_named(name: str) -> str | None:
+    """The measure that a column of this name holds."""
+    return next(
+        (one for one in MEASURES if name_key(name) in (name_key(one), *_SPELLINGS.get(one, ()))), None
+    )
 
 
 def measured(table: Table, measure: str) -> pl.Series | None:

@@ -14,17 +14,18 @@ from emmy._logs.labels import listed
 from emmy._logs.log import Moves
 from emmy._logs.roles import Roles
 from emmy._logs.steps import steps_from, steps_in_order
+from emmy._logs.symbols import Coder, messages_in
 from emmy._logs.table import Remarks, Table
 
 
 def moves_of(
-    table: Table, roles: Roles, recode: bool, remarks: Remarks
+    table: Table, roles: Roles, coder: Coder, recode: bool, remarks: Remarks
 ) -> tuple[Moves, tuple[str, ...], Ints]:
     """The sorted moves, the agents' names, and the row of `table` that holds each move."""
     height, seats = len(table), len(roles.action)
     limits.check_size(height * seats, table.name)
     agent = agents_of(table, roles, remarks)
-    action = _actions(table, roles, recode, remarks)
+    action = _actions(table, roles, coder, recode, remarks)
     episode = episodes_of(table, roles, remarks)
     step = _steps(table, roles, episode, agent, remarks)
     seat = _seats(agent.codes, seats) if roles.wide and roles.agent else np.zeros(height * seats, np.int16)
@@ -75,11 +76,16 @@ def agents_of(table: Table, roles: Roles, remarks: Remarks) -> Coded:
     return agent
 
 
-def _actions(table: Table, roles: Roles, recode: bool, remarks: Remarks) -> Coded:
-    columns = [_labels(table, name, "actions", remarks) for name in roles.action]
-    for name, column in zip(roles.action, columns, strict=True):
-        checks.check_actions(table, name, column)
-    action = _stacked(columns)
+def _actions(table: Table, roles: Roles, coder: Coder, recode: bool, remarks: Remarks) -> Coded:
+    if coder.asked:
+        action = coder.coded(
+            table, _stacked([messages_in(table, name, remarks) for name in roles.action]), remarks
+        )
+    else:
+        columns = [_labels(table, name, "actions", remarks) for name in roles.action]
+        for name, column in zip(roles.action, columns, strict=True):
+            checks.check_actions(table, name, column)
+        action = _stacked(columns)
     if not len(action.values):
         raise InputError(
             f"{table.name}: every action in {listed(roles.action)} is missing. Check --action and --missing."

@@ -11,13 +11,15 @@ from emmy._logs.episodes import widen_episode
 from emmy._logs.formats.grid import Header
 from emmy._logs.labels import typed_labels
 from emmy._logs.log import Log
+from emmy._logs.measures import column_for
 from emmy._logs.moves import moves_of
 from emmy._logs.roles import Roles, resolve
 from emmy._logs.rows import complete_rows, rows_of_lists, rows_where
 from emmy._logs.sources import load
-from emmy._logs.symbols import symbols_of
+from emmy._logs.symbols import Coder
 from emmy._logs.table import Remarks
 from emmy._logs.traces.moves import trace_moves, trace_roles
+from emmy._logs.traces.otel import calls_of
 
 
 def read(
@@ -32,6 +34,10 @@ def read(
     missing: Any = None,
     where: Mapping[Any, Any] | None = None,
     recode: bool = False,
+    extract: str | None = None,
+    clusters: int | None = None,
+    embed: str | None = None,
+    codebook: Any = None,
 ) -> Log:
     """Read a log from a file, a folder, a list of them, a data frame, a dict of columns or a list of records.
 
@@ -44,6 +50,10 @@ def read(
     column has a value, or one of a list. `recode` relabels the actions within each episode, for logs in
     which a label means something only there.
 
+    Chats, OpenTelemetry exports, Inspect logs and transition logs need no names. Text becomes actions by the
+    regular expression `extract`; by `clusters` of messages, which may use the sentence model `embed`; or by
+    a `codebook` (or its file), such as the `.codebook` of another Log.
+
     >>> read({"round": [1, 2, 3], "alice": ["C", "D", "D"], "bob": ["C", "C", None]}, action=["alice", "bob"])
     Log(3 rows, 1 episode, 2 agents, 2 actions, 1 missing move)
     """
@@ -55,21 +65,27 @@ def read(
     )
     wanted = frozenset(name for names in vars(asked).values() for name in names)
     remarks = Remarks()
+    coder = Coder(extract, clusters, embed, codebook)
 
-    table, inputs = load(source, Header(given, wanted, asked.action), remarks)
+    table, inputs = load(
+        source, Header(given, wanted, asked.action, asked.agent, asked.step, coder.asked), remarks
+    )
+    if table.kind == "otel":
+        table = calls_of(table, remarks)
     table = replace(table, missing=tuple(typed_labels(_several(missing))))
     table = rows_where(table, {name: _several(values) or (None,) for name, values in (where or {}).items()})
     is_trace = table.kind != "table" and not asked.wide
-    roles, lists = (trace_roles(table, asked), False) if is_trace else resolve(table, asked, remarks)
+    if coder.asked and not is_trace and not asked.action and (text := column_for(table, "text")):
+        named = replace(asked, action=(text,))
+    else:
+        named = asked
+    roles, lists = (trace_roles(table, asked, remarks), False) if is_trace else resolve(table, named, remarks)
     if lists:
         table = rows_of_lists(table, roles, remarks)
     table = complete_rows(table, roles, remarks)
     if not asked.episode:
         roles = widen_episode(table, roles, remarks)
-    if is_trace:
-        moves, agents, rows = trace_moves(table, roles, symbols_of(table, roles, remarks), recode, remarks)
-    else:
-        moves, agents, rows = moves_of(table, roles, recode, remarks)
+    moves, agents, rows = (trace_moves if is_trace else moves_of)(table, roles, coder, recode, remarks)
     return Log(
         rows=len(np.unique(table.source_rows())) if lists else len(table),
         agents=agents,
@@ -79,15 +95,26 @@ def read(
         _assumed=tuple(remarks.assumed),
         _notices=tuple(remarks.notices),
         _inputs=inputs,
-        _arguments=_arguments(source, asked, given, missing, where or {}, recode) if inputs else (),
+        _arguments=_arguments(source, asked, given, missing, where or {}, recode, coder) if inputs else (),
+        codebook=coder.used,
+        _coding=coder.account,
     )
 
 
 def _arguments(
-    source: Any, asked: Roles, columns: tuple[str, ...], missing: Any, where: Mapping[Any, Any], recode: bool
+    source: Any,
+    asked: Roles,
+    columns: tuple[str, ...],
+    missing: Any,
+    where: Mapping[Any, Any],
+    recode: bool,
+    coder: Coder,
 ) -> tuple[str, ...]:
+    if (coding := coder.flags()) is None:
+        return ()
     flags = vars(asked) | {"columns": [",".join(columns)] * bool(columns), "missing": _names(missing)}
     flags["where"] = [f"{name}={value}" for name, values in where.items() for value in _names(values) or [""]]
+    flags |= {flag: [] if value is None else [str(value)] for flag, value in coding.items()}
     words = [word for flag, values in flags.items() for value in values for word in (f"--{flag}", value)]
     return (*_names(source), *words, *["--recode"] * recode)
 

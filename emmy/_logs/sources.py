@@ -22,6 +22,9 @@ from emmy._logs.formats.memory import read_memory
 from emmy._logs.formats.parquet import read_parquet
 from emmy._logs.labels import listed, name_key
 from emmy._logs.table import FILE, Origin, Remarks, Table
+from emmy._logs.traces.chat import chat_of_sheet
+from emmy._logs.traces.documents import trace_in
+from emmy._logs.traces.inspect_log import read_inspect
 from emmy._logs.traces.transitions import HEAD, holds_transitions, opens_transitions, read_transitions
 
 _READERS: dict[str, Callable[[Path, Header, Remarks], Sheet]] = {
@@ -29,7 +32,17 @@ _READERS: dict[str, Callable[[Path, Header, Remarks], Sheet]] = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_excel),
+    ".eval": lambda path, _, remarks: read_inspect(path, remarks),
 }
+_MEMORY = "the table"
+_KINDS = {
+    "table": "a table of moves",
+    "transitions": "a transition log",
+    "chat": "a chat",
+    "otel": "an OpenTelemetry export",
+    "inspect": "an Inspect log",
+}
+_INSPECT_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 _PAPERWORK = re.compile(r"readme|licen[cs]e|copying|notice|changelog", re.IGNORECASE)
 
 
@@ -37,7 +50,9 @@ def load(source: Any, header: Header, remarks: Remarks) -> tuple[Table, tuple[tu
     """The table, and the path and SHA-256 of each file in it."""
     given = source if isinstance(source, list | tuple) else [source]
     if not given or not all(isinstance(path, str | os.PathLike) for path in given):
-        return _table({"the table": read_memory(source, header)}), ()
+        sheet = None if header.given else trace_in(source, _MEMORY, header, remarks)
+        sheet = sheet or chat_of_sheet(read_memory(source, header), _MEMORY, header, remarks)
+        return _table({_MEMORY: sheet}), ()
 
     paths = [file for path in given for file in _files(Path(path), remarks)]
     sheets: dict[str, Sheet] = {}
@@ -68,7 +83,8 @@ def _sheet(path: Path, header: Header, remarks: Remarks) -> Sheet:
         if opens_transitions(file.read(HEAD)):
             file.seek(0)
             return read_transitions(file, str(path), remarks)
-    return _READERS.get(path.suffix.lower(), read_delimited)(path, header, remarks)
+    reader = _READERS.get(path.suffix.lower(), read_delimited)
+    return chat_of_sheet(reader(path, header, remarks), str(path), header, remarks)
 
 
 def _files(path: Path, remarks: Remarks) -> list[Path]:
@@ -87,6 +103,8 @@ def _files(path: Path, remarks: Remarks) -> list[Path]:
     logs = [
         file for file in inside if file.suffix.lower() in _READERS and not _PAPERWORK.fullmatch(file.stem)
     ]
+    if any(file.suffix == ".eval" for file in logs):
+        logs = [file for file in logs if file.name not in _INSPECT_INDEXES]
     if not logs:
         raise InputError(f"{path}: holds no file that ends in {', '.join(_READERS)}. Name the log itself.")
     if skipped := sorted(set(inside) - set(logs)):
@@ -111,6 +129,7 @@ def _table(sheets: dict[str, Sheet]) -> Table:
     """The sheets one under another, with columns matched whatever their case and spaces."""
     spelling: dict[str, str] = {}
     frames, origins = [], []
+    kinds: dict[str, str] = {}
     for name, sheet in sheets.items():
         frame = sheet.frame
         if frame.is_empty():
@@ -125,5 +144,9 @@ def _table(sheets: dict[str, Sheet]) -> Table:
         )
         frames.append(frame)
         origins.append(Origin(name, tuple(frame.columns), frame.height, sheet.unit, sheet.numbers))
-    table = Table(stack(frames), tuple(origins))
-    return replace(table, kind="transitions") if holds_transitions(table) else table
+        is_transitions = sheet.kind == "table" and holds_transitions(Table(frame, (origins[-1],)))
+        kinds.setdefault("transitions" if is_transitions else sheet.kind, name)
+    if len(kinds) > 1:
+        found = ", and ".join(f"{name} is {_KINDS[kind]}" for kind, name in kinds.items())
+        raise InputError(f"{found}. Name logs of one kind at a time.")
+    return Table(stack(frames), tuple(origins), kind=next(iter(kinds)))

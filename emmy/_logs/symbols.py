@@ -1,18 +1,146 @@
-"""The action of each row of a trace."""
+"""From what agents wrote or called to actions: labels that recur."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from emmy._base.errors import InputError
+from emmy._logs import checks
+from emmy._logs.codebook import Codebook
 from emmy._logs.codes import Coded
-from emmy._logs.labels import name_key
-from emmy._logs.roles import Roles
+from emmy._logs.labels import counted, labels_of, listed, name_key, quoted, spelled
+from emmy._logs.lists import items_of
+from emmy._logs.measures import column_for
 from emmy._logs.table import Remarks, Table
 
+PRIVATE = "private"
+"""Where a chat has this column, the rows in which it is true are thoughts that no other agent saw."""
 
-def symbols_of(table: Table, roles: Roles, remarks: Remarks) -> Coded:
-    if roles.action:
-        return table.labels(roles.action[0])
-    for name in table.columns:
-        if name_key(name) == "keyswritten":
-            return table.labels(name)
-    return Coded(np.full(len(table), -1, np.int32), pl.Series([], dtype=pl.String))
+_FEW = 20  # messages of no more kinds than this, each used twice on average, are labels as they stand
+_MOSTLY = 0.8  # of the messages; below this share, those that were coded may not speak for the rest
+
+
+@dataclass
+class Coder:
+    """How the user asked for text to be coded; and afterwards, what came of it."""
+
+    extract: Any = None
+    clusters: int | None = None
+    embed: str | None = None
+    codebook: Any = None
+    used: Codebook | None = None
+    account: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        clustering = self.clusters is not None or self.embed is not None
+        if (self.extract is not None) + clustering + (self.codebook is not None) > 1:
+            raise InputError("--extract, --clusters and --codebook each say how to code messages. Pass one.")
+        if self.extract is not None:
+            self.used = Codebook.from_pattern(self.extract)
+        elif isinstance(self.codebook, str | os.PathLike):
+            self.used = Codebook.load(self.codebook)
+        elif isinstance(self.codebook, Codebook | None):
+            self.used = self.codebook
+        else:
+            raise InputError(f"codebook: is a {type(self.codebook).__name__}. Pass a Codebook, or its file.")
+
+    @property
+    def asked(self) -> bool:
+        return any(one is not None for one in (self.extract, self.clusters, self.embed, self.codebook))
+
+    def flags(self) -> dict[str, Any] | None:
+        """The flags that ask for the same; None if a codebook from memory has none."""
+        if isinstance(self.codebook, Codebook) or not isinstance(self.extract, str | None):
+            return None
+        return {name: getattr(self, name) for name in ("extract", "clusters", "embed", "codebook")}
+
+    def coded(self, table: Table, texts: Coded, remarks: Remarks) -> Coded:
+        """The symbol of each of `texts`."""
+        messages = spelled(texts.values).to_list()
+        if self.used is None:
+            every = (messages[code] for code in texts.codes if code >= 0)
+            self.used = Codebook.fit(every, clusters=self.clusters, model=self.embed)
+        symbols = table.labelled(Coded(texts.codes, pl.Series(self.used.code(messages), dtype=pl.String)))
+        total, done = int((texts.codes >= 0).sum()), int((symbols.codes >= 0).sum())
+        if not done:
+            example = f", such as {quoted(messages[0])}," if messages else ""
+            raise InputError(
+                f"{table.name}: none of the {counted(total, 'message')}{example} has a symbol, which is "
+                f"{self.used._described()}. Correct that, or name the column of messages with --action."
+            )
+        self.account = {"method": self.used._method, "messages": total, "coded": done, "share": done / total}
+        self.account["symbols"] = symbols.values.to_list()
+        remarks.assume(
+            f"Coded {done:,} of {counted(total, 'message')} ({done / total:.1%}) as "
+            f"{self.used._described()}: {listed(symbols.values, 8)}."
+        )
+        if done < _MOSTLY * total:
+            first = int(((texts.codes >= 0) & (symbols.codes < 0)).argmax()) % len(table)
+            remarks.warn(
+                "uncoded-messages",
+                f"Only {done / total:.1%} of the messages have a symbol (first without: {table.place(first)}). "
+                "The findings say nothing of the others.",
+            )
+        return symbols
+
+
+def trace_actions(table: Table, action: Sequence[str], coder: Coder, remarks: Remarks) -> Coded:
+    """The action of each row of a trace: as asked, or else the keys written, the tool or the message."""
+    if coder.asked:
+        return coder.coded(table, messages_in(table, action[0] if action else None, remarks), remarks)
+    keys = {name_key(name): name for name in table.columns}
+    if name := action[0] if action else keys.get("action"):
+        labels = table.labels(name)
+        checks.check_actions(table, name, labels)
+        checks.warn_of_markers(labels, "actions", remarks)
+        return labels
+    if name := keys.get("keyswritten"):
+        remarks.assume("A node's action is the set of keys that it wrote.")
+        cells = table.labels(name)
+        return cells.renamed(pl.Series([_key_set(cell) for cell in cells.values], dtype=pl.String))
+    return _tools_or_messages(table, coder, remarks)
+
+
+def _key_set(cell: str) -> str:
+    keys = items_of(cell)
+    return cell if keys is None else ", ".join(sorted({key for key in keys if key})) or "(nothing)"
+
+
+def messages_in(table: Table, name: str | None, remarks: Remarks) -> Coded:
+    name = name or column_for(table, "text")
+    if name is None:
+        raise InputError(
+            f"{table.name}: holds no messages to code. {table.describe_columns()} Name one with --action."
+        )
+    cells = table.cells(name)
+    cells = cells.renamed(spelled(cells.values).str.strip_chars().replace("", None))
+    if table.kind != "chat" or PRIVATE not in table.columns:
+        return cells
+    private = (table.labels(PRIVATE).series() == "true").fill_null(False).to_numpy()
+    if private.any():
+        remarks.assume(f"No other agent saw {counted(int(private.sum()), 'thought')}, which have no action.")
+    return cells.take(np.where(private, -1, np.arange(len(table))))
+
+
+def _tools_or_messages(table: Table, coder: Coder, remarks: Remarks) -> Coded:
+    nothing = Coded(np.full(len(table), -1, np.int32), pl.Series([], dtype=pl.String))
+    tools = table.labels(name) if (name := column_for(table, "tool")) else nothing
+    texts = messages_in(table, None, remarks) if column_for(table, "text") else nothing
+    texts = texts.take(np.where(tools.codes < 0, np.arange(len(table)), -1))
+    if len(tools.values):
+        remarks.assume("Where a tool was called, the action is the tool's name.")
+    if (
+        len(texts.values) > min(_FEW, max(1, (texts.codes >= 0).sum() / 2))
+        and checks.wordy(texts.values).any()
+    ):
+        texts = coder.coded(table, texts, remarks)
+    elif len(texts.values):
+        remarks.assume("The messages are few or short, so each is an action as it stands.")
+        texts = table.labelled(texts)
+    codes = np.where(tools.codes >= 0, tools.codes + len(texts.values), texts.codes)
+    both = pl.concat([texts.values, tools.values])
+    return Coded(codes, both).renamed(labels_of(both))

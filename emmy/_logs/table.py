@@ -10,7 +10,7 @@ from emmy._base.errors import InputError, Notice
 from emmy._base.types import Ints
 from emmy._logs import limits
 from emmy._logs.codes import Coded, encode, positions
-from emmy._logs.labels import labels_of, listed, name_key, quoted
+from emmy._logs.labels import counted, labels_of, listed, name_key, quoted
 from emmy._logs.lists import holds_lists, split_lists
 
 FILE = "@file"
@@ -22,6 +22,14 @@ class Remarks:
 
     assumed: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    tallies: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    def count(self, sentence: str, number: int, noun: str) -> None:
+        """Add to the count in a sentence such as "Skipped {}.", which is said once for all files."""
+        if number:
+            at, total = self.tallies.get(sentence, (len(self.assumed), 0))
+            self.tallies[sentence] = at, total + number
+            self.assumed[at : at + 1] = [sentence.format(counted(total + number, noun))]
 
     def assume(self, sentence: str) -> None:
         if sentence not in self.assumed:

@@ -26,7 +26,7 @@ _CHUNK = 4_000_000  # characters split at one time
 def read_delimited(path: Path, header: Header, remarks: Remarks) -> Sheet:
     text = read_text(path, remarks)
     if re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return parse_json(text, str(path), remarks)
+        return parse_json(text, str(path), header, remarks)
     # A cell may hold a whole transcript.
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     if declared := re.match(r'"?sep=(.)"?[,;\t ]*(?=\n)', text, re.IGNORECASE):

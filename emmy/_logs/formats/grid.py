@@ -25,6 +25,10 @@ class Header:
     given: tuple[str, ...] = ()
     wanted: frozenset[str] = frozenset()
     actions: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
+    coded: bool = False
+    """Whether the actions are texts, to be coded."""
 
     def only_actions(self, names: Sequence[str]) -> bool:
         """Whether a row of empty cells is a step of missing moves, with nothing else to hold its place."""

@@ -11,31 +11,42 @@ from typing import Any
 import numpy as np
 
 from emmy._base.errors import InputError
+from emmy._base.types import Ints
 from emmy._logs import limits
 from emmy._logs.formats.columns import BATCH, Sheet, stack
-from emmy._logs.formats.grid import Header
+from emmy._logs.formats.grid import SAMPLE, Header
 from emmy._logs.formats.memory import frame_of_columns, frame_of_records
 from emmy._logs.formats.text import read_text
 from emmy._logs.labels import listed
 from emmy._logs.table import Remarks
-from emmy._logs.traces.transitions import HEAD, opens_transitions, read_transitions
+from emmy._logs.traces.documents import trace_among, trace_in
+from emmy._logs.traces.inspect_log import holds_inspect, read_inspect
+from emmy._logs.traces.spans import holds_spans
+from emmy._logs.traces.transitions import HEAD, opens_transitions, read_transitions, warn_of_torn
 
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 
 
 def read_json(path: Path, header: Header, remarks: Remarks) -> Sheet:
-    return parse_json(read_text(path, remarks), str(path), remarks)
+    return parse_json(read_text(path, remarks), str(path), header, remarks)
 
 
-def parse_json(text: str, name: str, remarks: Remarks) -> Sheet:
+def parse_json(text: str, name: str, header: Header, remarks: Remarks) -> Sheet:
     """One document or a stream of records, whatever the file's ending says."""
     if opens_transitions(text[:HEAD].encode()):
         return read_transitions(io.BytesIO(text.encode()), name, remarks)
-    values = _values(text, name)
+    values = _values(text, name, remarks)
     batch = list(islice(values, BATCH))
     if len(batch) == 1:
-        return _document(batch[0][1], name)
+        document = batch[0][1]
+        if holds_inspect(document):
+            return read_inspect(Path(name), remarks)
+        return trace_in(document, name, header, remarks) or _document(document, name)
+    if trace_among([value for _, value in batch[:SAMPLE]], name, header, Remarks(), _lines(batch)):
+        batch += values
+        if trace := trace_among([value for _, value in batch], name, header, remarks, _lines(batch)):
+            return trace
     frames, lines = [], []
     while batch:
         for line, value in batch:
@@ -45,22 +56,29 @@ def parse_json(text: str, name: str, remarks: Remarks) -> Sheet:
                     '{"step": 1, "agent": "a", "action": "left"}.'
                 )
         frames.append(frame_of_records([value for _, value in batch], name))
-        lines.append(np.array([line for line, _ in batch], np.int32))
+        lines.append(_lines(batch))
         limits.check_size(sum(map(len, lines)), name)
         batch = list(islice(values, BATCH))
     return Sheet(stack(frames), "line", np.concatenate(lines))
 
 
-def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
+def _lines(batch: list[tuple[int, Any]]) -> Ints:
+    return np.array([line for line, _ in batch], np.int32)
+
+
+def _values(text: str, name: str, remarks: Remarks) -> Iterator[tuple[int, Any]]:
     """Each top-level value, with the line on which it starts."""
     start = end = 0
-    line = 1
+    line, value = 1, None
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
         start = space.end()
         try:
             value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
+            if holds_spans(value) and "\n" not in text[start:].rstrip():  # the collector is still writing
+                warn_of_torn(name, [line], remarks)
+                return
             at, cause = line, "too deep or too long"
             if isinstance(error, json.JSONDecodeError):
                 cause = error.msg.removesuffix(" at").removesuffix(" starting")

@@ -1,5 +1,6 @@
 """From the rows of a trace to moves. A trace is a sequence of acts, in which any node may act at any time."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,39 +8,78 @@ import numpy as np
 from emmy._base.errors import InputError
 from emmy._base.types import Ints
 from emmy._logs.codes import Coded, combine, positions
-from emmy._logs.episodes import episodes_of
+from emmy._logs.episodes import distinct, episodes_of
 from emmy._logs.labels import counted, name_key
 from emmy._logs.log import Moves
 from emmy._logs.measures import measured, unknown_tokens
 from emmy._logs.moves import agents_of, recoded
+from emmy._logs.names import candidates, counts_rounds
 from emmy._logs.numbers import numbers
-from emmy._logs.roles import Roles
+from emmy._logs.roles import Roles, flags
 from emmy._logs.steps import steps_from, steps_in_order
-from emmy._logs.table import Remarks, Table
+from emmy._logs.symbols import Coder, trace_actions
+from emmy._logs.table import FILE, Remarks, Table
+from emmy._logs.traces.chat import CONVERSATION
 
-_COLUMNS = {"episode": "run_id", "step": "seq", "agent": "node"}
+_THREADS = ("threadid", "chatid", "traceid")
 
 
-def trace_roles(table: Table, asked: Roles) -> Roles:
+def trace_roles(table: Table, asked: Roles, remarks: Remarks) -> Roles:
     """The columns asked for, and the trace's own for the rest."""
-    named = {
-        role: tuple(table.find(name, f"--{role}") for name in names) for role, names in vars(asked).items()
-    }
-    if len(asked.agent) > 1:
+    roles = Roles(
+        *(tuple(table.find(name, f"--{role}") for name in names) for role, names in vars(asked).items())
+    )
+    if len(roles.agent) > 1:
         raise InputError(f"{table.name}: is a trace, with one agent in each row. Pass --agent once.")
-    present = set(map(name_key, table.columns))
-    own = {
-        role: (table.find(name),)
-        for role, name in _COLUMNS.items()
-        if not named[role] and (name_key(name) in present or role == "agent")
-    }
-    return replace(Roles(**named), **own)
+    roles = replace(roles, agent=roles.agent or (table.find("node"),))
+    if table.kind == "chat":
+        roles = replace(roles, episode=roles.episode or _conversations(table, remarks))
+        return replace(roles, step=roles.step or _rounds(table, roles, remarks))
+    # Two evaluations of one task have the same samples.
+    files = (FILE,) if table.kind == "inspect" and len(table.origins) > 1 else ()
+    episode = roles.episode or (*files, table.find("run_id"))
+    return replace(roles, episode=episode, step=roles.step or (table.find("seq"),))
+
+
+def _conversations(table: Table, remarks: Remarks) -> tuple[str, ...]:
+    """The columns that tell a chat's conversations apart. One that some messages lack does not."""
+    complete = _complete(table)
+    found = candidates("episode", complete) or [name for name in complete if name_key(name) in _THREADS]
+    nested = [CONVERSATION] * (CONVERSATION in complete)
+    if (
+        nested
+        and found
+        and distinct(table, (*found[:1], *_files(table))) == distinct(table, (*nested, *_files(table)))
+    ):
+        nested = []
+    if found:
+        remarks.assume(f"Assumed from the column names: {flags('episode', found[:1])}.")
+    return (*(_files(table) if CONVERSATION in complete else ()), *nested, *found[:1])
+
+
+def _rounds(table: Table, roles: Roles, remarks: Remarks) -> tuple[str, ...]:
+    """The column that numbers a chat's rounds or messages, if no agent speaks twice at one number."""
+    for name in _complete(table):
+        key = (*_files(table), *roles.by, *roles.episode, *roles.agent, name)
+        if (counts_rounds(name) or name_key(name) == "seq") and distinct(table, key) == len(table):
+            remarks.assume(f"Assumed from the column names: {flags('step', [name])}.")
+            return (name,)
+    return ()
+
+
+def _complete(table: Table) -> list[str]:
+    return [name for name in table.columns if not table.frame[name].null_count()]
+
+
+def _files(table: Table) -> tuple[str, ...]:
+    return (FILE,) if len(table.origins) > 1 else ()
 
 
 def trace_moves(
-    table: Table, roles: Roles, action: Coded, recode: bool, remarks: Remarks
+    table: Table, roles: Roles, coder: Coder, recode: bool, remarks: Remarks
 ) -> tuple[Moves, tuple[str, ...], Ints]:
     """The sorted moves, the agents' names, and the row of `table` that holds each move."""
+    action = trace_actions(table, roles.action, coder, remarks)
     agent = agents_of(table, roles, remarks)
     episode = episodes_of(table, roles, remarks)
     step = _steps(table, roles, episode, remarks)
@@ -57,7 +97,7 @@ def trace_moves(
 
 def _steps(table: Table, roles: Roles, episode: Ints, remarks: Remarks) -> Ints:
     if not roles.step:
-        return steps_in_order(episode)
+        return _in_order(table, episode, remarks)
     if [name_key(name) for name in roles.step] != ["seq"]:
         return steps_from(table, roles.step, episode, remarks)
     # Only the order of `seq` counts: writers number from 0 or 1, within a run or across runs.
@@ -66,6 +106,19 @@ def _steps(table: Table, roles: Roles, episode: Ints, remarks: Remarks) -> Ints:
     first = np.full(int(episode.max()) + 1, len(table))
     np.minimum.at(first, episode, moment)
     return np.asarray(moment - first[episode])
+
+
+def _in_order(table: Table, episode: Ints, remarks: Remarks) -> Ints:
+    """Each message is a step: in the order of their times if all have one, and otherwise as they stand."""
+    step = steps_in_order(episode)
+    with suppress(InputError):  # times that cannot be read stop only the commands that need them
+        times = measured(table, "ts")
+        if times is not None and not times.null_count():
+            order = np.argsort(times.to_numpy(), kind="stable")
+            if not np.array_equal(step[order], timed := steps_in_order(episode[order])):
+                remarks.assume("The messages were put in the order of their times.")
+                step[order] = timed
+    return step
 
 
 def _warn_of_unknown_tokens(table: Table, remarks: Remarks) -> None:

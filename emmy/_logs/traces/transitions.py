@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -11,15 +11,17 @@ import polars as pl
 
 from emmy._base.errors import InputError
 from emmy._logs import limits
-from emmy._logs.formats.columns import Sheet, repetitive, stack
+from emmy._logs.formats.columns import Sheet, stack
 from emmy._logs.formats.memory import frame_of_records
-from emmy._logs.labels import counted, name_key, quoted
+from emmy._logs.labels import name_key, quoted
 from emmy._logs.names import candidates
 from emmy._logs.table import Remarks, Table
 
 FORMAT = "emmy.transitions/1"
 HEAD = 1 << 20  # bytes in which a first whole row is looked for
-_CHUNK = 1 << 22  # bytes parsed at one time; a torn line sends only its own chunk the slow way
+_CHUNK = 1 << 22  # bytes parsed at one time
+_PIECE = 1 << 17  # bytes that a torn line sends the slow way, line by line
+_LABELS = ("format", "run_id", "node", "keys_written", "votes")
 _KEYS = {"runid", "seq", "node"}
 
 
@@ -32,7 +34,7 @@ def opens_transitions(head: bytes) -> bool:
             if re.match(rb'(\xef\xbb\xbf)?\{\s*"', line):
                 continue
             return False
-        return isinstance(row, dict) and (_declared([row.get("format")]) or _has_keys(row))
+        return isinstance(row, dict) and (_declared([row.get("format")]) or has_transition_keys(row))
     return False
 
 
@@ -49,15 +51,15 @@ def holds_transitions(table: Table) -> bool:
     is_plain = all(candidates(role, table.columns) for role in ("agent", "action")) and not any(
         name_key(name) == "keyswritten" for name in table.columns
     )
-    return _has_keys(table.columns) and not is_plain
+    return has_transition_keys(table.columns) and not is_plain
 
 
 def _declared(formats: Iterable[Any]) -> bool:
     return any(str(found).startswith("emmy.transitions/") for found in formats)
 
 
-def _has_keys(names: Iterable[str]) -> bool:
-    return set(map(name_key, names)) >= _KEYS
+def has_transition_keys(names: Iterable[Any]) -> bool:
+    return {name_key(str(name)) for name in names} >= _KEYS
 
 
 def read_transitions(file: IO[bytes], name: str, remarks: Remarks) -> Sheet:
@@ -65,47 +67,87 @@ def read_transitions(file: IO[bytes], name: str, remarks: Remarks) -> Sheet:
     frames: list[pl.DataFrame] = []
     numbers = []
     torn: list[int] = []
+    schema: dict[str, pl.DataType] = {}
     line = 1
-    while chunk := (file.read(_CHUNK) + file.readline()).removeprefix(b"\xef\xbb\xbf"):
-        count = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
-        frame, lines = _parsed(chunk, count), np.arange(line, line + count, dtype=np.int32)
-        if frame is None:
-            rows = _whole_rows(chunk, line, name, torn)
-            frame, lines = frame_of_records(list(rows.values()), name), np.fromiter(rows, np.int32)
-        frames.append(_compact(frame))
-        numbers.append(lines)
-        line += count
+    for chunk in _chunks(file, _CHUNK):
+        whole = _parsed(chunk, schema)
+        for piece in [chunk] if whole is not None else _chunks(io.BytesIO(chunk), _PIECE):
+            frame = whole if whole is not None else _parsed(piece, schema)
+            count = _line_count(piece) if frame is None else frame.height
+            lines = np.arange(line, line + count, dtype=np.int32)
+            if frame is None:
+                rows = _whole_rows(piece, line, name, torn)
+                frame, lines = frame_of_records(list(rows.values()), name), np.fromiter(rows, np.int32)
+            frames.append(frame.cast(dict.fromkeys(_repeating(frame), pl.Categorical)))
+            numbers.append(lines)
+            line += count
         limits.check_size(line, name)
-    if torn:
-        remarks.warn(
-            "torn-line",
-            f"{name}, line {torn[0]}: is cut short, as a crash leaves it ({counted(len(torn), 'line')} "
-            "like it). The rest was read.",
-        )
+    warn_of_torn(name, torn, remarks)
     return Sheet(_joined(frames), "line", np.concatenate(numbers))
 
 
-def _parsed(chunk: bytes, lines: int) -> pl.DataFrame | None:
-    """The chunk as polars reads it, with lists as JSON text; None unless each line is one flat row."""
+def warn_of_torn(name: str, lines: list[int], remarks: Remarks) -> None:
+    if lines:
+        more = f" (so {'is' if len(lines) == 2 else 'are'} {len(lines) - 1:,} more)" * (len(lines) > 1)
+        remarks.warn(
+            "torn-line",
+            f"{name}, line {lines[0]}: is cut short, as a crash leaves it{more}. The rest was read.",
+        )
+
+
+def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
+    while chunk := (file.read(size) + file.readline()).removeprefix(b"\xef\xbb\xbf"):
+        yield chunk
+
+
+def _line_count(chunk: bytes) -> int:
+    return chunk.count(b"\n") + (not chunk.endswith(b"\n"))
+
+
+def _parsed(chunk: bytes, schema: dict[str, pl.DataType]) -> pl.DataFrame | None:
+    """The chunk as polars reads it, with lists as JSON text; None unless each line is one row.
+
+    Inferring the types takes three times as long as reading, so `schema` keeps them from chunk to chunk.
+    """
+    frame = _attempt(chunk, schema=schema) if schema else None
+    if frame is None or _misses_a_field(chunk, frame):
+        frame = _attempt(chunk, infer_schema_length=None)
+        if frame is None:
+            return None
+        for name, kind in frame.schema.items():
+            if kind != pl.Null and (schema.get(name), kind) != (pl.Float64, pl.Int64):
+                schema[name] = pl.String() if kind == pl.List else kind
+        if pl.List in frame.dtypes:
+            frame = _attempt(chunk, schema={name: schema.get(name, pl.String()) for name in frame.columns})
+    if frame is None or frame.height != _line_count(chunk):
+        return None
+    while pl.Struct in frame.dtypes:
+        frame = pl.DataFrame(list({part.name: part for column in frame for part in _fields(column)}.values()))
+    return frame
+
+
+def _attempt(chunk: bytes, **how: Any) -> pl.DataFrame | None:
     try:
-        frame = pl.read_ndjson(io.BytesIO(chunk), infer_schema_length=None)
+        return pl.read_ndjson(io.BytesIO(chunk), **how)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
-    while nested := [column for column in frame if column.dtype == pl.Struct]:
-        fields = [
-            field.alias(f"{column.name}.{field.name}")
-            for column in nested
-            for field in column.struct.unnest()
-        ]
-        frame = pl.DataFrame([column for column in frame if column.dtype != pl.Struct]).with_columns(fields)
-    if frame.height != lines:
-        return None
-    return frame.with_columns(_as_json(column) for column in frame if column.dtype == pl.List)
 
 
-def _as_json(lists: pl.Series) -> pl.Series:
-    text = lists.alias("").to_frame().to_struct().struct.json_encode()
-    return text.str.strip_prefix('{"":').str.strip_suffix("}").replace("null", None).alias(lists.name)
+def _misses_a_field(chunk: bytes, frame: pl.DataFrame) -> bool:
+    """Whether the text has keys beyond those that gave a value or hold null. A false yes only costs time."""
+    unread = chunk.count(b'":') - sum(len(column) - column.null_count() for column in frame)
+    return unread != 0 and unread != chunk.count(b'":null') + chunk.count(b'": null')
+
+
+def _fields(column: pl.Series) -> list[pl.Series]:
+    if column.dtype != pl.Struct:
+        return [column]
+    return [field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest()]
+
+
+def _repeating(frame: pl.DataFrame) -> list[str]:
+    """Text columns to store as categories. The same in every chunk, or joining them would undo it."""
+    return [column.name for column in frame if column.dtype == pl.String and column.name in _LABELS]
 
 
 def _whole_rows(chunk: bytes, first: int, name: str, torn: list[int]) -> dict[int, Any]:
@@ -138,10 +180,6 @@ def _cut_short(line: str, error: json.JSONDecodeError) -> bool:
     """Whether the line is the start of a row: all is well until it ends in mid-air."""
     unfinished = error.msg.startswith("Unterminated") or re.fullmatch(r"[\w.+\\-]*", line[error.pos :])
     return line.startswith("{") and error.msg != "Extra data" and bool(unfinished)
-
-
-def _compact(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.cast(dict.fromkeys(repetitive(frame.head(1000)), pl.Categorical))
 
 
 def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -1,0 +1,167 @@
+"""From trees of spans to the calls that agents made, with each token counted once."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._logs.labels import counted, name_key
+from emmy._logs.measures import MODEL_CALL
+from emmy._logs.table import FILE, Remarks, Table
+from emmy._logs.traces.calls import as_steps
+
+Span: TypeAlias = dict[str, Any]
+
+_AMOUNTS = ("tokens", "cost")
+_OF_A_CALL = (*_AMOUNTS, "context_tokens", "text", "tool", "model")
+
+
+def calls_of(table: Table, remarks: Remarks) -> Table:
+    """The view of a table of spans that holds one row for each call of a model, a tool or a remote agent."""
+    traces: dict[str, dict[str, Span]] = defaultdict(dict)
+    for span in table.frame.drop(FILE, strict=False).with_row_index("row").iter_rows(named=True):
+        traces[span["run_id"]].setdefault(span["span"], span)
+    calls = sorted(
+        (call for spans in traces.values() for call in _calls(spans)), key=lambda call: call["row"]
+    )
+    if not calls:
+        raise InputError(
+            f"{table.name}: none of its {counted(len(table), 'span')} is a call of a model, a tool or an agent. "
+            "Export spans with the GenAI (gen_ai.*) or the OpenInference attributes."
+        )
+    _tell(table, traces, calls, remarks)
+    schema = {
+        name: kind
+        for name, kind in table.frame.schema.items()
+        if name not in (FILE, "span", "parent", "response")
+    }
+    steps = as_steps(pl.DataFrame(calls, schema=schema | {MODEL_CALL: pl.Boolean()}))
+    steps = steps.select(column for column in steps if column.null_count() < steps.height)
+    rows = np.array([call["row"] for call in calls], np.int32)
+    at = np.full(len(table), -1)
+    at[rows] = np.arange(len(rows))
+    # The frame keeps a row for each span, so that a message can still say which span it means.
+    frame = steps.select(pl.all().gather(pl.Series(at).replace(-1, None)))
+    return replace(table, frame=frame.with_columns(one for one in table.frame if one.name == FILE), rows=rows)
+
+
+def _tell(table: Table, traces: dict[str, dict[str, Span]], calls: list[Span], remarks: Remarks) -> None:
+    spans = sum(map(len, traces.values()))
+    kinds = [
+        counted(n, f"{kind} call")
+        for kind in ("model", "tool", "agent")
+        if (n := sum(call["kind"] == kind for call in calls))
+    ]
+    remarks.assume(f"Read as OpenTelemetry, with each trace as one episode: {', '.join(kinds)}.")
+    skipped = {
+        "span": (spans - len(calls), "that wrap a call, or are no agent's call"),
+        "copy of a span": (len(table) - spans, "exported again"),
+        "trace": (len(traces) - len({call["run_id"] for call in calls}), "with no call"),
+    }
+    if parts := [
+        f"{counted(n, noun)} {why}".replace("copy of a spans", "copies of spans")
+        for noun, (n, why) in skipped.items()
+        if n
+    ]:
+        remarks.warn("skipped-spans", f"Skipped {'; '.join(parts)}.")
+    plain, once = table.frame["tokens"].sum(), sum(call["tokens"] or 0 for call in calls)
+    if plain > once:
+        remarks.assume(
+            f"The agents' tokens were counted once: {once:,.0f}, where all spans sum to {plain:,.0f}."
+        )
+    if nameless := sum(call["nameless"] for call in calls):
+        remarks.assume(
+            f"No span names the agent of {counted(nameless, 'call')}, so the service stands for it."
+        )
+
+
+def _calls(spans: dict[str, Span]) -> list[Span]:
+    """The calls of one trace."""
+    order = _parents_first(spans)
+    for span in order:
+        parent = span["above"] or {}
+        span.update({key: span[key] or parent.get(key) for key in ("node", "session")})
+        span["judged"] = span["kind"] == "judge" or parent.get("judged", False)
+        span["calls"], span["nearest"] = [], []
+    calls: list[Span] = []
+    responses = set()
+    for span in reversed(order):
+        # Two libraries that watch one request both report its response.
+        repeated = span["kind"] == "model" and not span["nearest"] and span["response"] in responses
+        if not span["judged"] and not repeated and _is_call(span):
+            span["kind"] = span["kind"] or "model"
+            if span["calls"] and span["kind"] == "tool":
+                span["end"] = None  # its time is that of the calls within it
+            span["nearest"] = [span] if span["kind"] == "model" else []
+            span["calls"].append(span)
+            calls.append(span)
+            responses.update([span["response"]] if span["response"] else [])
+        if parent := span["above"]:
+            parent["calls"] += span["calls"]
+            parent["nearest"] += span["nearest"] if span["kind"] in ("model", None) else []
+    return _finished(calls)
+
+
+def _parents_first(spans: dict[str, Span]) -> list[Span]:
+    """The spans, each with the one `above` it. One whose parent was not exported is a root."""
+    children = defaultdict(list)
+    for span in spans.values():
+        span["above"] = spans.get(span["parent"])
+        children[span["parent"] if span["above"] else None].append(span)
+    order = children[None]
+    for span in order:
+        order.extend(children[span["span"]])
+    if len(order) < len(spans):
+        trace = next(iter(spans.values()))["run_id"]
+        raise InputError(f"In the trace {trace}, a span is its own ancestor. Export the trace again.")
+    return order
+
+
+def _is_call(span: Span) -> bool:
+    """Whether the span is a call of its own. If it only wraps others, they get what it alone knows.
+
+    `calls` holds all those beneath it, and `nearest` the model calls with no tool or agent in between.
+    """
+    within = (
+        span["nearest"]
+        if span["kind"] == "model"
+        else [one for one in span["calls"] if one["kind"] != "tool"]
+    )
+    if span["kind"] == "model" and len(within) == 1:
+        within[0].update({key: span[key] for key in _OF_A_CALL if within[0][key] is None})
+    elif within:
+        for key in _AMOUNTS:
+            _share_out(span, within, key)
+    if within:
+        return bool(span["kind"] == "tool")
+    return span["kind"] is not None or span["tokens"] is not None
+
+
+def _share_out(span: Span, within: list[Span], key: str) -> None:
+    """What a total has beyond the calls that report their own goes to the last of those that do not."""
+    silent = [call for call in within if call[key] is None and not call.get(f"{key} elsewhere")]
+    rest = (span[key] or 0) - sum(call[key] or 0 for call in within)
+    if silent and rest > 0:
+        max(silent, key=lambda call: call["start"])[key] = rest
+        for call in silent:
+            call[f"{key} elsewhere"] = True
+    span[key] = None
+
+
+def _finished(calls: list[Span]) -> list[Span]:
+    ran_tools = any(call["kind"] == "tool" for call in calls)
+    modelled = {name_key(call["node"] or "") for call in calls if call["kind"] == "model"}
+    # An agent's span that holds nothing, beside that agent's own calls, is the client's view of them.
+    calls = [
+        call for call in calls if call["kind"] != "agent" or name_key(call["node"] or "") not in modelled
+    ]
+    for call in calls:
+        call["nameless"] = not call["node"]
+        call["node"] = call["node"] or call["service"] or "agent"
+        call[MODEL_CALL] = call["kind"] != "tool" and not call.get("tokens elsewhere")
+        if ran_tools and call["kind"] != "tool":
+            call["tool"] = None  # the request, which has a span of its own
+    return calls
