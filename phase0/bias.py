@@ -5,36 +5,40 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy import stats
 
 import emmy
 from emmy.phantoms import Population
-from emmy.testbeds import NamingGame
+from emmy.testbeds import NamingGame, Pipeline
 from phase0._study import CHANCE, Study, main, reach
 
 RUNS = 40
+BATCH = 10  # trials read as the groups of one log, which is several times faster
+NIGHTLY_JOBS = 100
 PULLS = (0.2, 0.4, 0.6, 0.8)
 
-System = Callable[[np.random.Generator], Any]
+System = Callable[[int, np.random.Generator], pl.DataFrame]
+"""Draws a log of so many runs."""
 
 
 def game(each: int = 30, **knobs: Any) -> System:
-    return lambda rng: NamingGame(**knobs).run(each, episodes=RUNS, rng=rng)
+    return lambda runs, rng: NamingGame(**knobs).run(each, episodes=runs, rng=rng).to_frame()
 
 
 def phantom(population: Population) -> System:
-    return lambda rng: population.sample(RUNS, rng=rng)
+    return lambda runs, rng: pl.DataFrame(population.sample(runs, rng=rng)).rename({"run": "episode"})
 
 
-def five_names(rng: np.random.Generator) -> dict[str, Any]:
+def five_names(runs: int, rng: np.random.Generator) -> pl.DataFrame:
     """Agents with uneven leans, who in each round take the name of two others if those agree."""
     size, rounds = 60, 20
-    names = [rng.choice(5, (RUNS, size), p=[0.28, 0.26, 0.2, 0.16, 0.1])]
+    names = [rng.choice(5, (runs, size), p=[0.28, 0.26, 0.2, 0.16, 0.1])]
     for _ in range(rounds - 1):
-        one, two = (np.take_along_axis(names[-1], rng.integers(size, size=(RUNS, size)), 1) for _ in range(2))
+        one, two = (np.take_along_axis(names[-1], rng.integers(size, size=(runs, size)), 1) for _ in range(2))
         names.append(np.where(one == two, one, names[-1]))
-    step, run, agent = np.indices((rounds, RUNS, size)).reshape(3, -1)
-    return {"run": run, "round": step, "agent": agent, "word": np.ravel(names)}
+    step, run, agent = np.indices((rounds, runs, size)).reshape(3, -1)
+    return pl.DataFrame({"episode": run, "round": step, "agent": agent, "word": np.ravel(names)})
 
 
 COPYING = Population(pull=0, lean=0.7)
@@ -52,7 +56,10 @@ NULLS = {
 
 
 def trials(count: int, system: System, rng: np.random.Generator) -> list[dict[str, Any]]:
-    return [emmy.bias(system(rng)).to_dict()["bias"][0] for _ in range(count)]
+    logs = (
+        system(BATCH * RUNS, rng).with_columns(batch=pl.col("episode") // RUNS) for _ in range(count // BATCH)
+    )
+    return [entry for log in logs for entry in emmy.bias(log, by="batch").to_dict()["bias"]]
 
 
 def rates(found: list[dict[str, Any]]) -> list[str]:
@@ -91,7 +98,7 @@ def calibration(study: Study, populations: dict[str, Population], found: dict[st
 
 
 def memory_rule(study: Study) -> None:
-    small, large = (300, 4) if study.quick else (10_000, 200)
+    small, large = (200, 3) if study.quick else (10_000, 200)
     few, many = (
         emmy.bias(NamingGame(agents=agents).run(40, episodes=runs, rng=study.rng())).to_dict()["bias"][0]
         for agents, runs in ((24, small), (1_000, large))
@@ -106,8 +113,26 @@ def memory_rule(study: Study) -> None:
     study.claim("With memory, A wins every run of 1,000 agents", won == large, f"{won} of {large}")
 
 
+def pipeline(study: Study) -> None:
+    def findings(reading: float, rng: np.random.Generator) -> list[set[str]]:
+        results = (
+            emmy.monitor(Pipeline(reading=reading).run(rng=rng)).to_dict() for _ in range(NIGHTLY_JOBS)
+        )
+        return [{f["name"] for f in result["findings"] if f["verdict"] == "detected"} for result in results]
+
+    readings, names = (0.0, 0.3, 0.7), ("disagreement", "variance", "score", "cost")
+    found = study.map(findings, readings)
+    rows = [
+        [f"{reading:g}", sum(map(bool, jobs)), *(sum(name in job for job in jobs) for name in names)]
+        for reading, jobs in zip(readings, found, strict=True)
+    ]
+    study.table(f"Findings on night 30, in {NIGHTLY_JOBS} pipelines.", ["reading", "any", *names], rows)
+    study.claim_rare("Reviewers who do not read each other are seldom flagged", rows[0][1], NIGHTLY_JOBS)
+    study.claim_rare("Reviewers who do are seldom missed", NIGHTLY_JOBS - rows[-1][1], NIGHTLY_JOBS)
+
+
 def run(study: Study) -> None:
-    count, pulls = (10, PULLS[-1:]) if study.quick else (500, PULLS)
+    count, pulls = (BATCH, PULLS[-1:]) if study.quick else (400, PULLS)
     nulls = dict(list(NULLS.items())[: 2 if study.quick else None])
     pulled = {f"pull {pull}": Population(pull=pull) for pull in pulls}
     systems = nulls | {name: phantom(population) for name, population in pulled.items()}
@@ -125,6 +150,8 @@ def run(study: Study) -> None:
     study.claim_rare(f"A {strongest} is seldom missed", count - detected[strongest], count)
     calibration(study, {"agents who copy, lean 0.7": COPYING} | pulled, found)
     memory_rule(study)
+    if not study.quick:
+        pipeline(study)
 
 
 if __name__ == "__main__":

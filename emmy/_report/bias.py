@@ -124,9 +124,7 @@ def _scope(document: Document) -> list[str]:
         f"A name wins a run once it has {document['options']['consensus']:.0%} of the latest moves and keeps "
         "its majority. Agents start each run afresh, and runs are independent.",
         f"Intervals are at {100 * (1 - document['alpha']):g}%. They and the p-values allow for the choice of "
-        "name"
-        + ", and each group is tested by itself." * (len(document["bias"]) > 1)
-        + "." * (len(document["bias"]) == 1),
+        "name." + " Each group is tested by itself." * (len(document["bias"]) > 1),
     ]
 
 

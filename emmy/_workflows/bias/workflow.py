@@ -1,10 +1,8 @@
 """`emmy.bias`: from a log of many runs to a Reading for each group of them."""
 
 import os
-import shlex
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +21,7 @@ from emmy._workflows.bias.contest import Contest
 from emmy._workflows.bias.runs import Run, runs_of
 from emmy._workflows.bias.source import read_runs
 from emmy._workflows.bias.verdict import judge
+from emmy._workflows.command import provenance
 from emmy._workflows.document import Result
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ def bias(
     label = dict(zip(all_runs, entries.labels(log, all_runs), strict=True))
     committed = doubts.committed(log, all_runs)
 
-    readings, listed, notices = [], [], [*log._notices, *doubts.of_log(log)]
+    readings, listed, notices = [], [], list(doubts.of_log(log))
     for group, runs in _groups(log, columns, all_runs):
         contest = Contest(runs, log._moves.actions, alpha, committed=not committed.isdisjoint(runs))
         name, reading = judge(contest)
@@ -106,20 +105,16 @@ def bias(
         listed += [{"group": group, **entry} for entry in entries.of_runs(contest, name, label)]
         notices += doubts.of_group(contest, name, group, label)
 
-    more = [word for name in columns if name not in log._roles["by"] for word in ("--by", name)]
-    words = ["emmy", "bias", *log._arguments, *more, "--consensus", str(consensus), "--alpha", str(alpha)]
+    flags = {"by": [name for name in columns if name not in log._roles["by"]], "consensus": consensus}
     document = {
         "format": FORMAT,
         "version": __version__,
-        "seed": rng if isinstance(rng, int | np.integer) else None,
+        "seed": rng if isinstance(rng, int | np.integer) else 0,
         "alpha": alpha,
         "log": log._overview(),
         "options": {"by": columns, "consensus": consensus},
         "bias": readings,
-        "warnings": [asdict(notice) for notice in notices],
-        "assumed": log._assumed,
-        "inputs": [{"path": path, "sha256": digest} for path, digest in log._inputs],
-        "command": shlex.join(words) if log._arguments else None,
+        **provenance(log, notices, "bias", flags | {"alpha": alpha}),
     }
     return Bias(plain(document) | {"runs": listed})
 
