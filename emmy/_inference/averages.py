@@ -97,3 +97,13 @@ def quantile(values: Floats, level: float, alpha: float) -> Estimate:
     below = special.bdtr(np.arange(n), n, level)  # P(the quantile is below each ordered value)
     low, high = np.searchsorted(below, alpha / 2, "right") - 1, np.searchsorted(below, 1 - alpha / 2)
     return Estimate(value, (float(ordered[low]), float(ordered[high])), n)
+
+
+def pairwise(distances: Floats, alpha: float) -> Estimate:
+    """The mean distance, from 0 to 1, between two different items; by the jackknife over items."""
+    n, each = len(distances), distances.sum(axis=1) - distances.diagonal()
+    value = float(each.sum()) / (n * (n - 1))
+    if n < FEWEST:
+        return Estimate(value, None, n, f"An interval needs {FEWEST} blocks.")
+    without = (each.sum() - 2 * each) / ((n - 1) * (n - 2))
+    return mean(n * value - (n - 1) * without, alpha, (0, 1))

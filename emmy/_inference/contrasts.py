@@ -34,7 +34,7 @@ class Units:
 
         def summed(columns: Floats) -> Floats:
             sums = [np.bincount(cell, column, count * arms) for column in columns.T]
-            return np.stack(sums, axis=1).reshape(count, arms, -1)
+            return np.stack(sums, axis=1, dtype=float).reshape(count, arms, -1)
 
         return cls(summed(weights), summed(weights * np.nan_to_num(values)))
 
@@ -119,7 +119,7 @@ class Arms:
         unseen = float(((factors * self.binary / self.runs[pair]) ** 2).sum())
         error = math.sqrt(spread.variance + unseen)
         p_value = student_p(value / error, spread.freedom) if error else float(value == 0)
-        least = _least_p(self.units.weights[:, pair][:, :, factors != 0].any(axis=2))
+        least = _least_p(self.units.weights[:, pair] @ np.abs(factors) > 0)
         interval = skewed_interval(value, error, spread.freedom, spread.parts, alpha)
         return Contrast(value, interval, max(p_value, least), least)
 
@@ -136,7 +136,7 @@ def _one(units: Units, arm: int, measure: int) -> _Spread | None:
 
 def _two(units: Units, pair: list[int], factors: Floats) -> _Spread | None:
     used = np.flatnonzero(factors)
-    sizes = units.sizes[np.ix_(pair, used)].min(axis=1)
+    sizes = units.sizes[pair][:, used].min(axis=1)
     if sizes.min() <= 1 + ROUNDING:
         return None
     terms = np.stack([units.errors[:, arm, used] @ factors[used] for arm in pair])

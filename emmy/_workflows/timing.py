@@ -54,7 +54,9 @@ def timings(steps: pl.DataFrame, leads: Sequence[str]) -> pl.DataFrame:
     ).filter(pl.col("elapsed_s").is_not_null().all().over("run"))
     seconds, lead = pl.col("elapsed_s"), pl.col("lead")
     own = steps.group_by("run").agg(
-        deciding=seconds.filter(lead).sum(), working=seconds.filter(~lead).sum(), tasks=(~lead).sum()
+        deciding=seconds.filter(lead).sum(),
+        working=seconds.filter(~lead).sum(),
+        tasks=(~lead & (seconds > 0)).sum(),
     )
     # Counting from each run's own end keeps the digits that seconds since 1970 would use up.
     dated = steps.filter(pl.col("ts").is_not_null().all().over("run"))
@@ -98,7 +100,7 @@ def _stretches(steps: pl.DataFrame, slack: float) -> pl.DataFrame:
 
 
 def saturation(times: pl.DataFrame, leads: Sequence[str], alpha: float) -> dict[str, Any]:
-    """How many workers one coordinator can keep busy: the length of a task over the deciding that it takes."""
+    """How many workers one coordinator can keep busy: a task's length over the deciding that it takes."""
     deciding, working, tasks = (times[name].to_numpy() for name in ("deciding", "working", "tasks"))
     unknown = {"workers": None, "decision_s": None, "task_s": None, "coordinator": list(leads)}
     if not leads:

@@ -12,8 +12,9 @@ from emmy._base.types import Floats, Ints, Mask
 from emmy._inference.contrasts import Arms, Units
 from emmy._logs.labels import counted, listed, name_key, natural_ranks, quoted
 from emmy._logs.table import Remarks
-from emmy._workflows.compare import nights
+from emmy._workflows.compare import order
 from emmy._workflows.compare.runs import Part
+from emmy._workflows.monitor.nights import Period, by_time
 
 MOST_ARMS = 50
 MOST_MEASURES = 50
@@ -53,7 +54,8 @@ def design_of(parts: Sequence[Part], remarks: Remarks) -> Design:
         binary=((values == 0) | (values == 1) | np.isnan(values)).all(axis=0),
     )
     described = {"paired": paired, "unit": "task" if arms.crossed else "run", "units": tasks} | timing
-    return Design(names, list(weights), np.bincount(arm).tolist(), arms, (values < 0).any(axis=0), described)
+    signed = (values < 0).sum(axis=0) > 0
+    return Design(names, list(weights), np.bincount(arm).tolist(), arms, signed, described)
 
 
 def _arm_names(arms: pl.Series, sources: int) -> list[str]:
@@ -92,7 +94,7 @@ def _tasks(labels: pl.Series, arm: Ints, remarks: Remarks) -> tuple[Ints, bool]:
         remarks.assume(
             "All runs are of one task, so the result holds only for it."
             if count
-            else "Runs were taken as independent. If they repeat the same tasks, name that column with --task."
+            else "Runs were taken as independent. If they repeat tasks, name that column with --task."
         )
         return alone, False
     known = labels.is_not_null().to_numpy()
@@ -100,7 +102,7 @@ def _tasks(labels: pl.Series, arm: Ints, remarks: Remarks) -> tuple[Ints, bool]:
     task = np.unique(task, return_inverse=True)[1]
     ran = np.zeros((int(task.max()) + 1, int(arm.max()) + 1), bool)
     ran[task, arm] = True
-    shared = ran.all(axis=1)
+    shared = np.asarray(ran.all(axis=1))
     if shared.sum() < max(ran.sum(axis=0).min() / 2, 2):
         remarks.warn(
             "different-tasks",
@@ -154,19 +156,17 @@ def _nights(arm: Ints, start: Floats, remarks: Remarks) -> tuple[Ints | None, di
     """Each run's night, if the arms share the nights unevenly; and what to report of their order."""
     timed = ~np.isnan(start)
     if len(np.unique(arm[timed])) <= arm.max():
-        remarks.assume(
-            "With no times for some arm, it is not known whether the arms were interleaved (--time)."
-        )
+        remarks.assume("With no times, it is not known whether the arms were interleaved (--time).")
         return None, {"interleaved": None, "nights": None, "by_night": False}
-    found = nights.nights_of(start[timed])
-    count, uneven = int(found.max()) + 1, nights.uneven(arm[timed], found)
-    interleaved = not uneven and not nights.apart(arm[timed], start[timed])
+    found = by_time(start[timed], Period.of("day")).night
+    count, uneven = int(found.max()) + 1, order.uneven(arm[timed], found)
+    interleaved = not uneven and not order.apart(arm[timed], start[timed])
     if not interleaved:
         remarks.warn(
             "not-interleaved",
             "The arms were not interleaved in time, so whatever else changed between them looks like a "
             "difference. "
-            + f"The {count:,} nights were taken as the units, which allows for their noise but not for a trend. "
+            + f"The {count:,} nights were taken as units, which allows for their noise but not a trend. "
             * uneven
             + "Alternate the arms, or draw one at random for each run.",
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from emmy._logs.labels import name_key
+from emmy._logs.table import Table
 
 Better = Literal["higher", "lower"]
 
@@ -47,6 +48,11 @@ def column_of(role: str, columns: Sequence[str]) -> str | None:
     """
     fits = (name for pattern in _ROLES[role] for name in columns if re.fullmatch(pattern, name_key(name)))
     return next(fits, None)
+
+
+def task_column(table: Table, columns: Sequence[str]) -> str | None:
+    """What Inspect calls a task is the whole evaluation, and its samples are the tasks."""
+    return "sample" if table.kind == "inspect" else column_of("task", columns)
 
 
 def names_nights(name: str) -> bool:

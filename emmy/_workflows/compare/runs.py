@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,9 +23,9 @@ from emmy._logs.runs import runs_of, steps_of
 from emmy._logs.sources import _file_names, load
 from emmy._logs.table import Remarks, Table
 from emmy._workflows.compare import names
-from emmy._workflows.compare.nights import DAY
 from emmy._workflows.timing import latency
 
+_DAY = 86_400.0
 _OF_A_LOG = ("success", "score", "cost", "tokens", "latency", "errors", "revisions")
 
 
@@ -48,7 +48,7 @@ class Part:
     labels: pl.DataFrame
     measures: dict[str, Floats]
     inputs: tuple[tuple[str, str], ...]
-    steps: pl.DataFrame | None = field(default=None)
+    steps: pl.DataFrame | None = None
 
 
 def parts_of(logs: Any, asked: Asked, remarks: Remarks) -> list[Part]:
@@ -87,7 +87,7 @@ def _part(source: Any, name: str | None, asked: Asked, remarks: Remarks) -> Part
         if asked.missing or asked.where:
             raise InputError("missing= and where= apply when a log is read. Pass them to emmy.read instead.")
         return _of_log(source, name, _arm_column(source._table, name, asked, remarks), asked, remarks)
-    wanted = frozenset(filter(None, (asked.arm, asked.task, asked.time, *asked.measures)))
+    wanted = frozenset(name for name in (asked.arm, asked.task, asked.time, *asked.measures) if name)
     table, inputs = load(source, Header(wanted=wanted), remarks)
     arm = _arm_column(table, name, asked, remarks)
     if table.kind != "table":
@@ -148,7 +148,7 @@ def _labels(
     """Each run's arm, task and start, and the columns that held them."""
     free = [column for column in table.columns if column != arm]
     task = table.find(asked.task, "--task") if asked.task else None
-    if asked.task is None and (task := names.column_of("task", free)):
+    if asked.task is None and (task := names.task_column(table, free)):
         remarks.assume(f"Assumed from the column names: --task {quoted(task)}.")
     time = table.find(asked.time, "--time") if asked.time else None
     if time is None and table.kind == "table":
@@ -201,7 +201,7 @@ def _moments(table: Table, name: str) -> Floats:
     if not names.names_nights(name):
         return _times(table, name)
     codes = table.labels(name).codes
-    return np.where(codes < 0, np.nan, codes * float(DAY))
+    return np.where(codes < 0, np.nan, codes * _DAY)
 
 
 def _check_one_row_each(table: Table, labels: pl.DataFrame) -> None:

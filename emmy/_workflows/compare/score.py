@@ -33,7 +33,7 @@ class Score:
         """From means as [..., arm, measure]: value / best where higher is better, and best / value if not."""
         best = self._best(means)
         top, bottom = np.where(self.lower, best, means), np.where(self.lower, means, best)
-        return np.divide(top, bottom, out=np.ones_like(means), where=bottom > 0)
+        return np.asarray(np.divide(top, bottom, out=np.ones_like(means), where=bottom > 0))
 
     def of(self, means: Floats) -> Floats:
         return self.ratios(means) @ self.weights
@@ -45,10 +45,10 @@ class Score:
         # best/a − best/b = −(a − b) · (best / smaller) / larger, which has a limit where the best is 0.
         top = np.where(self.lower, -np.divide(best, smaller, out=np.ones_like(best), where=smaller > 0), 1.0)
         bottom = np.where(self.lower, larger, best)
-        return self.weights * np.divide(top, bottom, out=top.copy(), where=bottom > 0)
+        return np.asarray(self.weights * np.divide(top, bottom, out=top.copy(), where=bottom > 0))
 
     def wins(self, arms: Arms, leader: int, rng: np.random.Generator) -> Floats | None:
-        """The share of resamples in which each arm scores highest; of tasks or nights, whichever is harder."""
+        """The share of resamples in which each arm is first; of tasks or nights, whichever is harder."""
         found = []
         for units in filter(None, (arms.units, arms.nights)):
             if (units.sizes[:, self.weights > 0] < 1 + ROUNDING).any():
@@ -71,7 +71,7 @@ class Score:
             if lead[giver] > lead[worst]:
                 moved = np.clip(weights @ lead / (lead[giver] - lead[worst]), 0, weights[giver])
                 weights[[giver, worst]] += (-moved, moved)
-        return weights
+        return np.asarray(weights)
 
     def _best(self, means: Floats) -> Floats:
         return np.where(self.lower, means.min(axis=-2, keepdims=True), means.max(axis=-2, keepdims=True))
@@ -110,7 +110,8 @@ def _place(name: object, measures: list[str], flag: str) -> int:
     keys = list(map(name_key, measures))
     if name_key(str(name)) not in keys:
         raise InputError(
-            f"--{flag} {quoted(str(name))}: is not a measure that every arm has. Name one of {listed(measures, 30)}."
+            f"--{flag} {quoted(str(name))}: is not a measure that every arm has. "
+            f"Name one of {listed(measures, 30)}."
         )
     return keys.index(name_key(str(name)))
 
@@ -141,8 +142,8 @@ def _default(kinds: list[Any], design: Design, remarks: Remarks) -> Floats:
     if (negative := weighed & ~has_ratio(design)).any():
         remarks.warn(
             "no-ratio",
-            f"The score leaves out {listed(np.array(design.measures)[negative])}: a mean below 0 has no ratio "
-            "to the best. Shift the column so that 0 is the worst possible.",
+            f"The score leaves out {listed(np.array(design.measures)[negative])}: a mean below 0 has no "
+            "ratio to the best. Shift the column so that 0 is the worst possible.",
         )
     weighed &= ~negative
     sizes = Counter(kind for kind, used in zip(kinds, weighed, strict=True) if used)

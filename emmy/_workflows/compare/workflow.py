@@ -21,6 +21,7 @@ from emmy._workflows.compare.runs import Asked, Part, is_path, parts_of
 from emmy._workflows.compare.score import Score, has_ratio, score_of
 from emmy._workflows.compare.verdicts import Entry, differences, outcome
 from emmy._workflows.document import Result
+from emmy._workflows.seeds import seed_of
 
 FORMAT = "emmy.compare/1"
 
@@ -82,8 +83,7 @@ def compare(
     >>> compare({"old": {"cost": [9, 8, 9, 7, 8, 9]}, "new": {"cost": [5, 4, 6, 5, 4, 5]}}).winner
     'new'
     """
-    alpha, draw = level(alpha), generator(rng)
-    seed = int(rng) if isinstance(rng, int | np.integer) else int(draw.integers(2**31))
+    alpha, seed = level(alpha), seed_of(rng)
     for name, value, example in (("weights", weights, '{"cost": 0.3}'), ("where", where, '{"model": "a"}')):
         if not isinstance(value, Mapping | None):
             raise InputError(f"{name}={value!r} is not a mapping. Pass it like {name}={example}.")

@@ -5,22 +5,8 @@ import numpy as np
 from emmy._base.types import Floats, Ints
 from emmy._inference.tails import chi2_p
 
-DAY = 86_400
-QUIET = 4 * 3_600  # seconds with no run that part two nights; a job may well run across midnight
 UNEVEN = 0.01  # how rarely arms that were dealt out at random are taken for arms that were not
 APART = 0.25  # at some moment, one arm was this much further through its runs than the others
-
-
-def nights_of(start: Floats) -> Ints:
-    """Each run's night: a burst of runs, or one day of a longer one.
-
-    >>> nights_of(np.array([23, 25, 47, 48]) * 3600.0).tolist()
-    [0, 0, 1, 1]
-    """
-    moments, place = np.unique(start, return_inverse=True)
-    opens = np.diff(moments, prepend=-np.inf) > QUIET
-    day = (moments - np.maximum.accumulate(np.where(opens, moments, -np.inf))) // DAY
-    return np.asarray((np.cumsum(opens | (np.diff(day, prepend=0) != 0)) - 1)[place])
 
 
 def uneven(arm: Ints, night: Ints) -> bool:

@@ -1,0 +1,45 @@
+"""`emmy summary`."""
+
+import os
+from typing import Annotated, Any
+
+from typer import Option
+
+from emmy._cli import flags
+from emmy._cli.flags import Several, column
+
+
+def summary(
+    logs: flags.Logs,
+    episode: Annotated[Several, column("One independent run.")] = None,
+    step: Annotated[Several, column("The time within an episode.")] = None,
+    agent: Annotated[Several, column("Who moved.")] = None,
+    action: Annotated[Several, column("The move; in wide form, one column for each agent.")] = None,
+    by: Annotated[Several, column("Give the running costs for each of its values too.")] = None,
+    columns: flags.Columns = None,
+    missing: flags.Missing = None,
+    where: flags.Where = None,
+    coordinator: Annotated[Several, Option(metavar="NODE", help="A node that hands out the work.")] = None,
+    score: Annotated[str | None, column("Relate the diversity of the code to this.")] = None,
+    alpha: flags.Alpha = 0.05,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+    out: flags.Out = None,
+) -> None:
+    """Show what emmy understood of a log, and its running costs.
+
+    Traces, chats and obvious column names need no flag. Repeat a flag for several columns or values.
+    """
+    import emmy
+    from emmy._cli import outputs
+    from emmy._cli.progress import meter
+
+    path = outputs.checked(out)
+    outputs.spare_inputs(path, map(os.path.expanduser, logs))
+    with meter("reading the log"):
+        roles: dict[str, Any] = {"episode": episode, "step": step, "agent": agent, "action": action, "by": by}
+        header = ",".join(columns) if columns else None
+        log = emmy.read(logs, **roles, columns=header, missing=missing, where=flags.kept(where))
+        outputs.spare_inputs(path, (file for file, _ in log._inputs))  # the files inside folders
+        result = emmy.summary(log, coordinator=coordinator, score=score, alpha=alpha, rng=seed)
+    outputs.deliver(result, json, path)

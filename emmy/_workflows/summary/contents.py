@@ -1,0 +1,62 @@
+"""What was understood of a log, and what was not."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from emmy._base.errors import InputError
+from emmy._logs.log import Log
+from emmy._logs.measures import MEASURES, MODEL_CALL, column_for, measured
+from emmy._logs.table import Remarks
+
+
+def without_misfits(log: Log, remarks: Remarks) -> Log:
+    """In a game's table, a column that happens to be called "cost" or "success" may hold anything."""
+    table = log._table
+    for measure in MEASURES * (log._kind == "table"):
+        while name := column_for(table, measure):
+            try:
+                measured(table, measure)
+                break
+            except InputError as error:
+                remarks.warn("unread-column", f"{error} The column was left out of the running costs.")
+                table = replace(table, frame=table.frame.drop(name))
+    return replace(log, _table=table)
+
+
+def contents(log: Log, steps: pl.DataFrame, runs: pl.DataFrame) -> dict[str, Any]:
+    """The `log` object of every command, with more."""
+    table = log._table
+    roles = {role: list(names) for role, names in log._roles.items() if names}
+    fields = {name: column_for(table, name) for name in MEASURES if _has(steps, name)}
+    used = {*fields.values(), *(name for names in roles.values() for name in names), MODEL_CALL, "format"}
+    return log._overview() | {
+        "kind": log._kind,
+        "actions": len(log._moves.actions),
+        "tokens_unknown": int(runs["tokens_unknown"].sum()) if "tokens" in fields else None,
+        "cost": steps["cost"].sum() if "cost" in fields else None,
+        "start": runs["start"].min(),
+        "end": runs["end"].max(),
+        "coding": log._coding,
+        "roles": roles,
+        "fields": fields,
+        "other_columns": [name for name in table.columns if name not in used and _has(table.frame, name)],
+        "per_agent": _per_agent(steps, log),
+    }
+
+
+def _has(frame: pl.DataFrame, name: str) -> bool:
+    return name in frame.columns and frame[name].null_count() < frame.height
+
+
+def _per_agent(steps: pl.DataFrame, log: Log) -> list[dict[str, Any]]:
+    sums = {
+        name: pl.when(pl.col(name).count() > 0).then(pl.sum(name)) if name in steps.columns else pl.lit(None)
+        for name in ("tokens", "cost", "elapsed_s")
+    }
+    sums["tokens"] = sums["tokens"].cast(pl.Float64).round().cast(pl.Int64)
+    rows = steps.with_columns(place=log._moves.agent).group_by("place", agent="node")
+    return (
+        rows.agg(moves=pl.len(), episodes=pl.n_unique("run"), **sums).sort("place").drop("place").to_dicts()
+    )
