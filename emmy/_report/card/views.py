@@ -1,0 +1,50 @@
+"""A card as lines of text, and as a page."""
+
+from rich.text import Text
+
+from emmy._report import html
+from emmy._report.card import sentences
+from emmy._report.card.sentences import Part
+from emmy._report.sheet import Sheet
+
+_MOST_FAILURES = 10
+
+
+def lines(card: Part, width: int) -> list[Text]:
+    sheet = Sheet(width)
+    sheet.say(f"Validity card for {sentences.size(card)}", style="bold")
+    sheet.say(sentences.headline(card))
+    sheet.lines.append(Text())
+    columns = sentences.columns(card)
+    rows = [
+        [metric["name"], *(sentences.brief(metric[key]) for key in columns)] for metric in card["metrics"]
+    ]
+    sheet.table([["metric", *columns.values()], *rows], 0)
+    sheet.say(sentences.unseparated(card), style="dim")
+    for metric in card["metrics"]:
+        sheet.heading(metric["name"] + f" ({metric['unit']})" * bool(metric["unit"]))
+        for title, _, reason in sentences.account(metric):
+            sheet.say(f"{title}: {reason}", 2, 4)
+    failures = sentences.failures(card)
+    if len(failures) > _MOST_FAILURES:
+        failures[_MOST_FAILURES:] = ["The JSON (--json) has the rest."]
+    warnings = [f"{warning['code']}: {warning['message']}" for warning in card["warnings"]]
+    for title, said, style in (
+        ("Assumed", card["assumed"], ""),
+        ("Failed", failures, "red"),
+        ("Warnings", warnings, "yellow"),
+    ):
+        if said:
+            sheet.heading(title)
+        for sentence in said:
+            sheet.say(sentence, 2, 4, style)
+    return sheet.lines
+
+
+def page(card: Part, whole_page: bool) -> str:
+    from emmy._report import figures
+    from emmy._report.card.drawing import metric_figure
+
+    drawn = [figures.inline(metric_figure(card, metric)) for metric in card["metrics"]]
+    title = f"emmy sweep: {sentences.size(card)}"
+    return html.render("card.html", title, whole_page, document=card, sentences=sentences, drawn=drawn)

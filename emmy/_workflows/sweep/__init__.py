@@ -1,0 +1,1 @@
+"""Does a metric travel across set-ups, and move with a real change?"""

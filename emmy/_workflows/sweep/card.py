@@ -1,0 +1,178 @@
+"""The validity card: for each metric, whether it travels and whether it measures anything."""
+
+import shlex
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from emmy._base.errors import Notice
+from emmy._base.files import plain
+from emmy._base.version import __version__
+from emmy._workflows.document import Result
+from emmy._workflows.sweep import validity
+from emmy._workflows.sweep.cell import Outcome
+from emmy._workflows.sweep.curves import Curves
+from emmy._workflows.sweep.design import Condition, Design
+from emmy._workflows.sweep.grid import Grid, Outcomes, spanned
+from emmy._workflows.sweep.travel import travel
+
+FORMAT = "emmy.card/1"
+
+_LITTLE_HELD = 0.5  # under this, the model would rather say something that is no allowed action
+
+
+class Card(Result):
+    """Which metrics travel across the set-ups, and which follow the dose."""
+
+    _view = "card"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A polars data frame with a row for each metric, set-up and dose: the mean of its repeats."""
+        levels = {setup["name"]: setup["levels"] for setup in self._document["setups"]}
+        rows = []
+        for metric in self._document["metrics"]:
+            for entry in metric["readings"]:
+                row = {"metric": metric["name"], "setup": entry["setup"]}
+                row |= {f"setup:{name}": str(level) for name, level in levels[entry["setup"]].items()}
+                row |= {name: entry[name] for name in ("dose", "team")}
+                for prefix, figure in (("", entry), ("coupling_", entry["coupling"] or {})):
+                    low, high = figure.get("interval") or (None, None)
+                    row |= {prefix.rstrip("_") or "value": figure.get("value"), f"{prefix}low": low}
+                    row |= {f"{prefix}high": high, f"{prefix}truth": figure.get("truth")}
+                rows.append(row)
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], path: Path | None) -> Card:
+    outcomes, config, log = Outcomes(design, by_key), design.config, design.log
+    equal, failed = validity.equal_teams(outcomes), _failed(outcomes)
+    ran = [outcome for outcome in by_key.values() if "moves" in outcome]
+    setups = [_setup(outcomes, setup) for setup in range(len(design.setups))]
+    counts = {name: sum(outcome[name] for outcome in ran) for name in ("moves", "missing")}
+    notices = [*notices, *(log._notices if log else ()), *_notices(design, ran, failed, setups)]
+    document = {
+        "format": FORMAT,
+        "version": __version__,
+        "seed": config.seed,
+        "alpha": config.alpha,
+        "config": design.settings,
+        "cells": {"total": len(design.cells), "failed": len(failed)} | counts,
+        "setups": setups,
+        "metrics": [_metric(outcomes, name, equal) for name in design.metrics],
+        "failed": failed,
+        "warnings": [asdict(notice) for notice in notices],
+        "assumed": log._assumed if log else [],
+        "inputs": [{"path": name, "sha256": sha256} for name, sha256 in log._inputs] if log else [],
+        "command": path and shlex.join(["emmy", "sweep", str(path)]),
+    }
+    return Card(plain(document))
+
+
+def _where(design: Design, setup: int, condition: Condition) -> dict[str, Any]:
+    named = isinstance(condition, str)
+    return {
+        "setup": design.name(setup),
+        "dose": None if named else condition,
+        "team": condition if named else None,
+    }
+
+
+def _metric(outcomes: Outcomes, name: str, equal: dict[int, tuple[Condition, Condition]]) -> dict[str, Any]:
+    design = outcomes.design
+    figures = [
+        outcome["figures"][name]
+        for _, outcome in sorted(outcomes.by_key.items())
+        if name in outcome["figures"]
+    ]
+    raw = Grid(outcomes, name, "value")
+    coupling = Grid(outcomes, name, "coupling") if any("coupling" in figure for figure in figures) else None
+    best = coupling or raw
+    curves = Curves(best, design.config.dose) if design.config.dose else None
+    judged = curves if curves and curves.dose.held_out else None
+    return {
+        "name": name,
+        "unit": next((figure["unit"] for figure in figures), ""),
+        "on": best.field,
+        "raw": travel(raw) | {"coverage": raw.coverage()},
+        "coupling": coupling and travel(coupling) | {"coverage": coupling.coverage()},
+        "own_curve": judged and judged.own(),
+        "transfer": judged and judged.transfer(),
+        "tracking": curves and validity.tracking(curves),
+        "separation": validity.separation(best, equal),
+        "readings": [
+            _reading(raw, coupling, setup, condition)
+            for setup in raw.setups
+            for condition in design.conditions
+            if outcomes.at(setup, condition)
+        ],
+    }
+
+
+def _reading(raw: Grid, coupling: Grid | None, setup: int, condition: Condition) -> dict[str, Any]:
+    def figure(grid: Grid) -> dict[str, Any]:
+        mean = spanned(grid.pooled(setup, condition), grid.design.config.alpha)
+        return mean | {"truth": grid.truth(setup, condition)}
+
+    repeats = [outcome["figures"].get(raw.metric, {}) for outcome in raw.outcomes.at(setup, condition)]
+    verdicts = Counter(repeat["verdict"] for repeat in repeats if "verdict" in repeat)
+    found = {"coupling": coupling and figure(coupling), "verdicts": dict(sorted(verdicts.items()))}
+    return _where(raw.design, setup, condition) | figure(raw) | found
+
+
+def _setup(outcomes: Outcomes, setup: int) -> dict[str, Any]:
+    """With what is known of its agents, at the dose that couples them most."""
+    design = outcomes.design
+    dose = max(design.doses, key=lambda dose: outcomes.truth(setup, dose, "coupling") or 0)
+    truth = {name: outcomes.truth(setup, dose, name) for name in ("coupling", "direction", "held")}
+    levels = design.plain(design.setups[setup])
+    return {
+        "name": design.name(setup),
+        "levels": levels,
+        "truth": None if truth["coupling"] is None else {"dose": dose} | truth,
+    }
+
+
+def _failed(outcomes: Outcomes) -> list[dict[str, Any]]:
+    return [
+        _where(outcomes.design, place.setup, place.condition)
+        | {
+            "repeat": place.repeat,
+            "errors": [{"metric": name or None, "message": text} for name, text in errors.items()],
+        }
+        for place, cell in outcomes.design.cells.items()
+        if (errors := outcomes.by_key[cell.key]["errors"])
+    ]
+
+
+def _notices(
+    design: Design, ran: list[Outcome], failed: list[dict[str, Any]], setups: list[dict[str, Any]]
+) -> list[Notice]:
+    config, found = design.config, {}
+    if failed:
+        found["failed"] = (
+            f"{len(failed):,} of {len(design.cells):,} cells failed. No mean is taken over a failed cell, so "
+            'what it touches cannot be called "invariant". Run the sweep again to retry them.'
+        )
+    if missing := sum(outcome["missing"] for outcome in ran):
+        found["missing"] = f"{missing:,} moves are missing, such as refusals. They are left out."
+    if absent := sorted(set.intersection(*(set(outcome["absent"]) for outcome in ran))):
+        found["absent"] = (
+            f'No agent ever plays "{absent[0]}", which the table [measure] names. Check its spelling.'
+        )
+    if (held := min(((setup["truth"] or {}).get("held") or 1.0) for setup in setups)) < _LITTLE_HELD:
+        found["held"] = (
+            f"On some prompt the allowed actions hold only {held:.0%} of the model's probability. "
+            "The team is the model confined to them."
+        )
+    if len(versions := sorted({outcome["version"] for outcome in ran})) > 1:
+        found["versions"] = (
+            f"The cells come from emmy {' and '.join(versions)}. Delete the folder to run all on one."
+        )
+    if design.log and config.dose:
+        found["observed"] = f"Unless {config.dose.name} was randomised, tracking it shows no cause."
+    if config.dose and not config.dose.held_out:
+        found["no-held-out"] = "No dose is held out, so no curve is judged. Give five or more doses."
+    return [Notice(code, message) for code, message in found.items()]

@@ -1,0 +1,161 @@
+"""From a configuration to its cells: each set-up, at each dose, so many times."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from emmy._base.errors import InputError
+from emmy._base.files import plain
+from emmy._logs.log import Log
+from emmy._logs.read import read
+from emmy._workflows.sweep import metrics, teams
+from emmy._workflows.sweep.cell import Cell
+from emmy._workflows.sweep.columns import Columns
+from emmy._workflows.sweep.config import Config
+from emmy._workflows.sweep.folder import digest
+from emmy._workflows.sweep.functions import name_of
+from emmy._workflows.sweep.settings import unknown
+
+Condition = float | str | None
+"""A dose, or the name of one of the contrast's teams; None in a sweep with neither."""
+
+_MOST_SETUPS = 500  # every pair of them is compared
+_MOST_DOSES = 100
+_MOST_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Place:
+    setup: int
+    condition: Condition
+    repeat: int
+
+
+@dataclass(frozen=True)
+class Design:
+    config: Config
+    setups: list[dict[str, Any]]
+    """Each one's level of each factor."""
+    cells: dict[Place, Cell]
+    """In the order in which they are run."""
+    log: Log | None
+
+    @property
+    def doses(self) -> list[Condition]:
+        return [*self.config.dose.every] if self.config.dose else [None]
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [*self.doses, *self.config.contrast]
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name_of(metric) for metric in self.config.metrics]
+
+    def name(self, setup: int) -> str:
+        return ", ".join(f"{factor}={_shown(level)}" for factor, level in self.setups[setup].items())
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The configuration as it was understood, in the types of JSON."""
+        fields = {name: value for name, value in vars(self.config).items() if name != "log"}
+        fields["dose"] = self.config.dose and vars(self.config.dose)
+        return self.plain(fields)
+
+    @staticmethod
+    def plain(values: dict[str, Any]) -> dict[str, Any]:
+        return dict(plain(json.loads(json.dumps(values, default=_shown))))
+
+
+def _shown(level: Any) -> str:
+    """A function or a model by its name."""
+    if isinstance(level, str):
+        return level
+    return str(level.name) if hasattr(level, "name") else json.dumps(level, default=str, ensure_ascii=False)
+
+
+def lay_out(config: Config) -> Design:
+    columns = None
+    if config.testbed is None:
+        columns = Columns(config.log if isinstance(config.log, Log) else read(config.log, **config.read))
+        config = replace(config, dose=config.dose and columns.doses(config.dose))
+        setups = columns.setups(config.factors)
+        _check_size(config, len(setups))
+    else:
+        _check_size(config, math.prod(map(len, config.factors.values())))
+        setups = [
+            dict(zip(config.factors, levels, strict=True)) for levels in product(*config.factors.values())
+        ]
+    changes: dict[Condition, dict[str, Any]] = (
+        {dose: {config.dose.name: dose} for dose in config.dose.every} if config.dose else {None: {}}
+    )
+    changes.update(config.contrast.items())
+    knobs = {(s, c): config.fixed | setups[s] | changes[c] for c in changes for s in range(len(setups))}
+    built = {key: team for key, chosen in knobs.items() if (team := _team(config, columns, chosen))}
+    if not built:
+        raise InputError("dose: no row of the log has any of these values. List some that it has.")
+    config = _with_metrics(config, [team.link | config.measure for team in built.values()])
+    code = {
+        name_of(named): getattr(named, "digest", None) for named in (config.testbed or "", *config.metrics)
+    }
+    common = [code, config.episodes, config.measure, config.alpha, config.read, columns and columns.digest]
+    cells = {}
+    # One repeat of everything comes first, so that a fault in any set-up shows early.
+    for repeat, (key, team) in product(range(config.repeats), built.items()):
+        seed = digest([config.seed, knobs[key], repeat])
+        cells[Place(*key, repeat)] = Cell(
+            digest([common, seed]),
+            int(seed, 16),
+            team,
+            config.episodes,
+            config.measure,
+            config.metrics,
+            config.alpha,
+        )
+    return Design(config, setups, cells, columns.log if columns else None)
+
+
+def _team(config: Config, columns: Columns | None, knobs: dict[str, Any]) -> teams.Team | None:
+    """None where a log has no rows with these values."""
+    if columns is None:
+        assert config.testbed is not None
+        return teams.build(config.testbed, knobs)
+    moves = columns.moves(knobs)
+    return teams.Finished(columns.log, moves) if len(moves) else None
+
+
+def _check_size(config: Config, setups: int) -> None:
+    doses = len(config.dose.every) if config.dose else 1
+    cells = setups * (doses + len(config.contrast)) * config.repeats
+    if setups < 2:
+        raise InputError(
+            "setups: gives one set-up, so there is nothing to compare. Give a factor two levels."
+        )
+    for count, most, what in (
+        (setups, _MOST_SETUPS, "set-ups"),
+        (doses, _MOST_DOSES, "doses"),
+        (cells, _MOST_CELLS, "cells"),
+    ):
+        if count > most:
+            raise InputError(
+                f"gives {count:,} {what}, and the limit is {most:,}. Sweep fewer levels at once."
+            )
+
+
+def _with_metrics(config: Config, links: list[dict[str, Any]]) -> Config:
+    """The metrics that were asked for, if every team has what they need; or else the usual ones."""
+    link = {key: value for key, value in links[0].items() if all(key in other for other in links)}
+    chosen = config.metrics or [*metrics.usual(link)]
+    names = [name_of(metric) for metric in chosen]
+    for name in names:
+        needs = metrics.BUILT_IN[name].needs if name in chosen else ()
+        if lacking := [key for key in needs if key not in link]:
+            raise InputError(f"metrics: {name} needs {' and '.join(lacking)}. Set that in a table [measure].")
+        if names.count(name) > 1:
+            raise InputError(f'metrics: two are called "{name}". Rename one.')
+    for name in config.margins:
+        if name not in names:
+            raise InputError(f"margins: {unknown(name, 'metric', names)}")
+    return replace(config, metrics=chosen)

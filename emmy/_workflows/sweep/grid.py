@@ -1,0 +1,102 @@
+"""One figure of one metric, over all the cells of a sweep."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from emmy._inference.estimates import Estimate, Field, Pooled
+from emmy._workflows.sweep.cell import Outcome
+from emmy._workflows.sweep.design import Condition, Design
+
+_NOTHING = Estimate.between(None, None)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    design: Design
+    by_key: dict[str, Outcome]
+
+    @cached_property
+    def _repeats(self) -> dict[tuple[int, Condition], list[Outcome]]:
+        found = defaultdict(list)
+        for place, cell in self.design.cells.items():
+            found[place.setup, place.condition].append(self.by_key[cell.key])
+        return dict(found)
+
+    def at(self, setup: int, condition: Condition) -> list[Outcome]:
+        """None at all where a finished log lacks that combination."""
+        return self._repeats.get((setup, condition), [])
+
+    def truth(self, setup: int, condition: Condition, name: str) -> Any:
+        return next((o["truth"].get(name) for o in self.at(setup, condition) if "truth" in o), None)
+
+    def performance(self, setup: int, condition: Condition) -> Pooled:
+        return Pooled.of([_estimate(o.get("performance")) for o in self.at(setup, condition)] or [_NOTHING])
+
+
+@dataclass(frozen=True)
+class Grid:
+    outcomes: Outcomes
+    metric: str
+    field: Field
+
+    @property
+    def design(self) -> Design:
+        return self.outcomes.design
+
+    @property
+    def setups(self) -> range:
+        return range(len(self.design.setups))
+
+    @property
+    def margin(self) -> float:
+        return self.design.config.margins.get(self.metric, self.design.config.margin)
+
+    def estimates(self, setup: int, condition: Condition) -> list[Estimate]:
+        """One for each repeat. A failed one has no value, which leaves the mean unknown."""
+        figures = [outcome["figures"].get(self.metric) for outcome in self.outcomes.at(setup, condition)]
+        if self.field == "coupling":
+            figures = [figure and figure.get("coupling") for figure in figures]
+        return [_estimate(figure) for figure in figures] or [_NOTHING]
+
+    def pooled(self, setup: int, condition: Condition) -> Pooled:
+        return Pooled.of(self.estimates(setup, condition))
+
+    def truth(self, setup: int, condition: Condition) -> float:
+        """Of this very figure; NaN if it is not known."""
+        found = self.outcomes.truth(setup, condition, "coupling" if self.field == "coupling" else self.metric)
+        # An agent's coupling is of the team's own kind of link, and not of the other.
+        known = self.outcomes.truth(setup, condition, self.metric) is not None
+        return found if known and found is not None else math.nan
+
+    def coverage(self) -> dict[str, int] | None:
+        """Of the cells whose truth is known, how many have an interval that holds it."""
+        held = [
+            estimate.value - estimate.below - 1e-12 <= truth <= estimate.value + estimate.above + 1e-12
+            for setup in self.setups
+            for condition in self.design.conditions
+            if not math.isnan(truth := self.truth(setup, condition))
+            for estimate in self.estimates(setup, condition)
+            if math.isfinite(estimate.above)
+        ]
+        return {"covered": sum(held), "cells": len(held)} if held else None
+
+
+def _estimate(figure: dict[str, Any] | None) -> Estimate:
+    if not figure or figure["value"] is None:
+        return _NOTHING
+    if "interval" not in figure:
+        return Estimate(figure["value"])
+    interval = figure["interval"]
+    return Estimate.between(figure["value"], interval if interval and None not in interval else None)
+
+
+def spanned(pooled: Pooled, alpha: float) -> dict[str, Any]:
+    """As a value and an interval, for the card."""
+    below, above = pooled.reaches(alpha, alpha)
+    return {
+        "value": pooled.mean,
+        "interval": [pooled.mean - below, pooled.mean + above] if pooled.known else None,
+    }

@@ -1,0 +1,66 @@
+"""One table of a sweep's configuration, with errors that name the key."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rapidfuzz import process
+
+from emmy._base.errors import InputError
+from emmy._base.files import plain
+
+_KINDS = {str: "a text in quotes", list: "a list in square brackets", dict: "a table", bool: "true or false"}
+
+
+def unknown(name: str, what: str, known: Iterable[str]) -> str:
+    """Says that there is no such thing, and what there is."""
+    known = list(known)
+    near = process.extractOne(name, known, processor=str.lower, score_cutoff=75)
+    guess = f' Did you mean "{near[0]}"?' if near else ""
+    return f'there is no {what} "{name}".{guess} Choose from {", ".join(known)}.'
+
+
+@dataclass(frozen=True)
+class Settings:
+    values: Mapping[str, Any]
+    prefix: str = ""
+
+    def refuse(self, key: str, cause: str) -> InputError:
+        return InputError(f"{self.prefix}{key}: {cause}")
+
+    def only(self, *keys: str) -> "Settings":
+        for key in self.values:
+            if key not in keys:
+                note = " A key that follows a [table] belongs to that table." * bool(self.prefix)
+                raise self.refuse(key, unknown(str(key), "setting", keys) + note)
+        return self
+
+    def get(self, key: str, kind: type, default: Any = None) -> Any:
+        """The value if there is one. Where a list is wanted, one bare item stands for it."""
+        if key not in self.values:
+            return default
+        value = plain(self.values[key])
+        if kind is list and not isinstance(value, list | dict):
+            return [value]
+        if not isinstance(value, kind):
+            raise self.refuse(key, f"is {value!r}. Give {_KINDS[kind]}.")
+        return value
+
+    def table(self, key: str) -> "Settings":
+        return Settings(self.get(key, dict, {}), f"{self.prefix}{key}.")
+
+    def distinct(self, key: str) -> list[Any]:
+        found: list[Any] = self.get(key, list, [])
+        for place, value in enumerate(found):
+            if value in found[:place]:
+                raise self.refuse(key, f"has {value!r} twice. List it once.")
+        return found
+
+    def numbers(self, key: str) -> list[float]:
+        """Distinct and in order."""
+        found = self.distinct(key)
+        for value in found:
+            if type(value) not in (int, float) or not math.isfinite(value):
+                raise self.refuse(key, f"holds {value!r}. Give finite numbers, without quotes.")
+        return sorted(found)
