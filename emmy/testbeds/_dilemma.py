@@ -109,19 +109,21 @@ class Dilemma(Team):
         """The exact Markov chain of the joint moves.
 
         It gives an agent's distribution in each round but the last, which the ring makes the same for all;
-        P[round, level, state]; and P[target's last move, source's last move, target's move], over the rounds.
+        P[round, level, state]; and P[round, target's last move, source's last move, target's move].
         """
         wire, states = self._wire, self._states()
         first, second = np.eye(2)[states[:2]]
         laws = [np.tile(shares[0][states].prod(axis=0), (len(wire.levels), 1))]
-        usuals, joint = [], np.zeros((2, 2, 2))
+        usuals, joints = [], []
         for _ in range(self.rounds - 1):
             usuals.append(laws[-1].mean(axis=0) @ first)
             reply = np.einsum("lxh,ohy->loxy", wire.odds(usuals[-1]), shares[1:].reshape(2, 2, 2))
-            joint += np.einsum("ls,so,sx,loxy->oxy", laws[-1], second, first, reply)
+            joints.append(np.einsum("ls,so,sx,loxy->oxy", laws[-1], second, first, reply))
             own, partner, after = states[:, :, None], np.roll(states, 1, axis=0)[:, :, None], states[:, None]
-            laws.append(np.einsum("ls,lst->lt", laws[-1], reply[:, own, partner, after].prod(axis=1)))
-        return usuals, np.array(laws), joint / joint.sum()
+            law = np.einsum("ls,lst->lt", laws[-1], reply[:, own, partner, after].prod(axis=1))
+            # The law feeds its own next step, so rounding in its sum would grow with every round.
+            laws.append(law / law.sum(axis=1, keepdims=True))
+        return usuals, np.array(laws), np.array(joints) / np.sum(joints)
 
     def _truth(self, shares: Floats, held: float) -> TeamTruth:
         (_, laws, joint), states = self._chain(shares), self._states()

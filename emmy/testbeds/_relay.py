@@ -108,6 +108,6 @@ class Relay(Team):
     def _truth(self, shares: Floats, held: float) -> TeamTruth:
         (first, *_), reach = self._chain(shares)
         pooled, rewards = reach.mean(axis=0), 1 - (first @ reach)[:, 0]
-        truth = TeamTruth.of(first[None, :, None] * pooled, self._wire.levels, rewards, held)
+        truth = TeamTruth.of(first[None, None, :, None] * pooled, self._wire.levels, rewards, held)
         spared, exposed = self._first(shares) @ pooled[:, 0]
         return replace(truth, contagion=float(exposed - spared)) if 0 < self.exposure < 1 else truth

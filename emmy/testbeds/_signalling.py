@@ -88,4 +88,4 @@ class Signalling(Team):
         sender, receiver = np.split(shares, 2)
         picks = wire.odds(usual) @ receiver  # [level, sent, picked]
         rewards = np.einsum("lkk->l", wire.noise() @ sender @ picks) / wire.actions
-        return TeamTruth.of(usual[None, :, None] * picks.mean(axis=0), wire.levels, rewards, held)
+        return TeamTruth.of(usual[None, None, :, None] * picks.mean(axis=0), wire.levels, rewards, held)

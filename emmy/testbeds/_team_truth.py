@@ -9,7 +9,7 @@ import numpy as np
 from emmy._base.types import Floats
 
 _IGNORED = 0.05  # a coupling under the usual margin of invariance is too weak to have a direction
-_ROUNDING = 1e-14  # what sums of probabilities leave of an exact zero
+_ROUNDING = 1e-12  # what sums of probabilities leave of an exact zero
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,29 +36,39 @@ class TeamTruth:
 
     @classmethod
     def of(cls, joint: Floats, stress: Floats, rewards: Floats, held: float) -> "TeamTruth":
-        """From P[target's last action, source, target], and the mean reward at each level of stress."""
-        strata = joint.sum(axis=(1, 2), keepdims=True)
-        by_source = joint.sum(axis=2, keepdims=True)
-        apart = by_source * _ratio(joint.sum(axis=1, keepdims=True), strata)
-        seen = (joint > 0) & (apart > 0)
-        coupling = _coupling(joint - apart, by_source, strata)
-        above_chance = np.einsum("zxx->", joint - apart) > 0
+        """From P[round, target's last action, source, target], and the mean reward at each level of stress.
+
+        Like a Reading's, the value pools the rounds, and the coupling allows for them: two agents that
+        both settle as the rounds go by are not coupled.
+        """
+        pooled, by_round = joint.sum(axis=0), joint.reshape(-1, *joint.shape[2:])
+        apart = _apart(pooled)
+        seen = (pooled > 0) & (apart > 0)
+        coupling = _coupling(by_round)
+        above_chance = np.einsum("zxx->", by_round - _apart(by_round)) > 0
         return cls(
-            value=max(float((joint[seen] * np.log2(joint[seen] / apart[seen])).sum()), 0.0),
+            value=max(float((pooled[seen] * np.log2(pooled[seen] / apart[seen])).sum()), 0.0),
             coupling=coupling,
             direction="ignores" if coupling < _IGNORED else "follows" if above_chance else "avoids",
             held=held,
-            agreement=float(np.einsum("zxx->", joint)),
+            agreement=float(np.einsum("zxx->", pooled)),
             reward=float(rewards.mean()),
             curvature=2 * float(np.polyfit(stress, rewards, 2)[0]) if len(set(stress)) > 2 else None,
         )
 
 
-def _coupling(excess: Floats, by_source: Floats, strata: Floats) -> float:
+def _apart(joint: Floats) -> Floats:
+    """What P[stratum, source, target] would be with no link."""
+    by_source = joint.sum(axis=2, keepdims=True)
+    return by_source * _ratio(joint.sum(axis=1, keepdims=True), by_source.sum(axis=1, keepdims=True))
+
+
+def _coupling(joint: Floats) -> float:
     """κ² is the target's squares that the source explains, over the squares of the best-mapped source."""
+    excess, by_source = joint - _apart(joint), joint.sum(axis=2, keepdims=True)
     explained = float(_ratio(excess**2, by_source).sum())
     mapped = (by_source * np.eye(excess.shape[2])[excess.argmax(axis=2)]).sum(axis=1, keepdims=True)
-    squares = float(strata.sum() - _ratio(mapped**2, strata).sum())
+    squares = 1 - float(_ratio(mapped**2, mapped.sum(axis=2, keepdims=True)).sum())
     return math.sqrt(min(explained / squares, 1.0)) if min(explained, squares) > _ROUNDING else 0.0
 
 
