@@ -29,7 +29,7 @@ class Allocation:
         """The mean time from asking for a task to finishing it.
 
         This is the machine-repair queue M/M/1//N. The coordinator is idle for a share of the time given by
-        Erlang's loss formula, and otherwise hands out 1 / DECISION_S tasks a second. Little's law does the rest.
+        Erlang's loss formula, and otherwise hands out 1 / DECISION_S tasks a second. Then Little's law.
         """
         if not self.coordinators:
             return PICK_S + TASK_S

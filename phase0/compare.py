@@ -20,7 +20,8 @@ class Trial:
     """Arms with log-normal costs and a rate of success. The first costs `dearer` times as much."""
 
     sizes: tuple[int, ...] = (30, 30)
-    spread: float = 0.5
+    spreads: tuple[float, float] = (0.5, 0.5)
+    """Of the log of the cost, in the first arm and in the others."""
     success: float = 0.8
     tasks: int = 0
     """Each has its own difficulty, and suits some arms better than others."""
@@ -32,7 +33,7 @@ class Trial:
         arm = np.repeat(np.arange(len(self.sizes)), self.sizes)
         place = np.concatenate([np.arange(size) for size in self.sizes])
         table = {"arm": arm, "success": rng.random(len(arm)) < self.success}
-        cost = np.where(arm == 0, self.dearer, 1) * noise(self.spread, len(arm), rng)
+        cost = np.where(arm == 0, self.dearer, 1) * noise(np.where(arm == 0, *self.spreads), len(arm), rng)
         if self.tasks:
             table["task"] = task = place % self.tasks
             cost *= (
@@ -48,8 +49,9 @@ class Trial:
 TRIALS = {
     "30 runs each": Trial(),
     "8 runs each": Trial((8, 8)),
-    "a long tail": Trial(spread=1.0),
-    "15 runs against 300": Trial((15, 300), spread=1.0, success=0.95),
+    "long tails": Trial(spreads=(1, 1)),
+    "a long tail in one arm only": Trial(spreads=(1, 0.1)),
+    "15 runs against 300": Trial((15, 300), spreads=(1, 1), success=0.95),
     "five arms": Trial((30,) * 5),
     "12 tasks, 10 times each": Trial((120, 120), tasks=12),
     "4 nights each, apart": Trial((200, 200), nights=4),
@@ -57,7 +59,7 @@ TRIALS = {
 }
 
 
-def noise(spread: float, size: Any, rng: np.random.Generator) -> Any:
+def noise(spread: Any, size: Any, rng: np.random.Generator) -> Any:
     """Log-normal, with a mean of 1."""
     return rng.lognormal(-(spread**2) / 2, spread, size)
 
@@ -67,7 +69,7 @@ def misses(found: dict[str, Any], truth: float) -> bool:
 
 
 def compared(cell: tuple[Trial, int], rng: np.random.Generator) -> Any:
-    """How many trials have: a t-test that fires, a finding, a winner, a miss of the mean and of the difference."""
+    """Trials with: a t-test that fires, a finding, a winner, a miss of the mean, and of the difference."""
     trial, count = cell
     tally = np.zeros(5, int)
     for _ in range(count):
@@ -85,14 +87,14 @@ def compared(cell: tuple[Trial, int], rng: np.random.Generator) -> Any:
     return tally
 
 
-def arms(study: Study, count: int) -> None:
-    equal = study.map(compared, [(trial, count) for trial in TRIALS.values()])
+def arms(study: Study, trials: dict[str, Trial], count: int) -> None:
+    equal = study.map(compared, [(trial, count) for trial in trials.values()])
     doubled = study.map(
-        compared, [(Trial(**vars(trial) | {"dearer": 2}), count // 2) for trial in TRIALS.values()]
+        compared, [(Trial(**vars(trial) | {"dearer": 2}), count // 2) for trial in trials.values()]
     )
     rows = [
         [name, *(f"{share:.1%}" for share in (*same[:3] / count, 1 - same[3] / count, *shares))]
-        for name, same, other in zip(TRIALS, equal, doubled, strict=True)
+        for name, same, other in zip(trials, equal, doubled, strict=True)
         for shares in [(1 - other[4] / (count // 2), other[1] / (count // 2))]
     ]
     columns = [
@@ -108,11 +110,11 @@ def arms(study: Study, count: int) -> None:
         f"Equal arms, {count:,} trials. In the last two columns one arm costs double, {count // 2:,} trials."
     )
     study.table(title, columns, rows)
-    for name, same in zip(TRIALS, equal, strict=True):
+    for name, same in zip(trials, equal, strict=True):
         study.claim_rare(f"With {name}, equal arms give a finding only by chance", same[1], count)
-    trials = count * len(TRIALS)
-    study.claim_rare("A mean is outside its interval", sum(equal)[3], trials, MOST_MISSES)
-    study.claim_rare("A difference is outside its interval", sum(doubled)[4], trials // 2, MOST_MISSES)
+    total = count * len(trials)
+    study.claim_rare("A mean is outside its interval", sum(equal)[3], total, MOST_MISSES)
+    study.claim_rare("A difference is outside its interval", sum(doubled)[4], total // 2, MOST_MISSES)
 
 
 def summarised(cell: tuple[int, int], rng: np.random.Generator) -> dict[str, Any]:
@@ -134,8 +136,7 @@ def summarised(cell: tuple[int, int], rng: np.random.Generator) -> dict[str, Any
     return missed
 
 
-def running_costs(study: Study, count: int) -> None:
-    sizes = (15, 100)
+def running_costs(study: Study, sizes: tuple[int, ...], count: int) -> None:
     found = study.map(summarised, [(runs, count) for runs in sizes])
     rows = [
         [name, *(f"{1 - np.mean(one[name]):.1%}" if one[name] else None for one in found)]
@@ -174,24 +175,32 @@ def related(cell: tuple[Callable[..., Any], int, int], rng: np.random.Generator)
     return found
 
 
-def diversity(study: Study, count: int) -> None:
-    unrelated = {
-        "success at random": (lambda blocks, task, rng: rng.random(40) < 0.8, 40),
-        "a score that follows the number of blocks": (
-            lambda blocks, task, rng: blocks + noise(1, 40, rng),
-            40,
-        ),
-        "a score that follows the task, of 10": (lambda blocks, task, rng: rng.normal(size=10)[task], 10),
-    }
+# For each: the scores of the runs, from their numbers of blocks and their tasks; and how many tasks.
+UNRELATED = {
+    "success at random": (lambda blocks, task, rng: rng.random(40) < 0.8, 40),
+    "a score that follows the number of blocks": (
+        lambda blocks, task, rng: blocks + noise(1, 40, rng),
+        40,
+    ),
+    "a score that follows the task, of 10": (lambda blocks, task, rng: rng.normal(size=10)[task], 10),
+}
+
+
+def diversity(study: Study, unrelated: dict[str, Any], count: int) -> None:
     found = study.map(related, [(*cell, count) for cell in unrelated.values()])
     for name, hits in zip(unrelated, found, strict=True):
         study.claim_rare(f"With {name}, code diversity is related to it only by chance", hits, count)
 
 
 def run(study: Study) -> None:
-    arms(study, 6 if study.quick else 600)
-    running_costs(study, 8 if study.quick else 600)
-    diversity(study, 6 if study.quick else 400)
+    if study.quick:
+        arms(study, dict([*TRIALS.items()][-1:]), 12)
+        running_costs(study, (100,), 6)
+        diversity(study, dict([*UNRELATED.items()][-1:]), 8)
+    else:
+        arms(study, TRIALS, 400)
+        running_costs(study, (15, 100), 400)
+        diversity(study, UNRELATED, 300)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from emmy._base.types import Floats
-from emmy._inference.tails import critical
+from emmy._inference.tails import critical, student_p
 
 FEWEST = 5  # with fewer units, their spread says too little for an interval
 
@@ -24,18 +24,38 @@ class Estimate:
     reason: str | None = None
 
 
-def skewed_interval(value: float, error: float, freedom: float, parts: Floats, alpha: float) -> Interval:
-    """Student's interval, widened on the side of the long tail. The estimate's error is the sum of `parts`.
+@dataclass(frozen=True)
+class Spread:
+    """Of an estimate's error. A sample that misses a long tail has both a low mean and a low variance.
 
-    A sample that misses a long tail has both a low mean and a low spread. Hall's (1992) transformation,
-    g(t) = t + γt²/3 + γ²t³/27 + γ/6, allows for that; γ is the skewness of the sum.
+    Hall's (1992) transformation of Student's t, g(t) = t + γt²/3 + γ²t³/27 + γ/6, allows for that. Here it
+    only ever widens an interval or raises a p-value, since γ is itself a noisy estimate.
     """
-    reach = critical(alpha, freedom)
-    ends = np.array([reach, -reach])
-    squares = float(parts @ parts)
-    skew = float(((parts / math.sqrt(squares)) ** 3).sum()) if squares else 0.0
-    bent = 3 / skew * (np.cbrt(1 + skew * (ends - skew / 6)) - 1) if abs(skew) > 1e-6 else ends
-    return value - error * max(reach, float(bent[0])), value - error * min(-reach, float(bent[1]))
+
+    variance: float
+    freedom: float
+    skew: float
+    """γ, the skewness of the error."""
+
+    def interval(self, value: float, alpha: float) -> Interval:
+        reach, skew, error = critical(alpha, self.freedom), self.skew, math.sqrt(self.variance)
+        ends = np.array([reach, -reach])
+        bent = 3 / skew * (np.cbrt(1 + skew * (ends - skew / 6)) - 1) if abs(skew) > 1e-6 else ends
+        return value - error * max(reach, float(bent[0])), value - error * min(-reach, float(bent[1]))
+
+    def p_value(self, value: float) -> float:
+        """Against a true value of 0."""
+        if not self.variance:
+            return float(value == 0)
+        t, skew = value / math.sqrt(self.variance), self.skew
+        bent = t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6
+        return student_p(min(abs(t), abs(bent)), self.freedom)
+
+
+def skewness(parts: Floats) -> float:
+    """Of a sum of independent terms whose mean is 0."""
+    size = math.sqrt(parts @ parts)
+    return float(((parts / size) ** 3).sum()) if size else 0.0
 
 
 def share_interval(value: float, trials: float, alpha: float) -> Interval:
@@ -59,7 +79,7 @@ def ratio(top: Floats, bottom: Floats, alpha: float, limits: Interval = (0, math
     if n < FEWEST:
         return Estimate(value, None, n, f"An interval needs {FEWEST} runs.")
     parts = (top - value * bottom) / total
-    low, high = skewed_interval(value, math.sqrt(parts @ parts * n / (n - 1)), n - 1, parts, alpha)
+    low, high = Spread(float(parts @ parts) * n / (n - 1), n - 1, skewness(parts)).interval(value, alpha)
     return Estimate(value, (max(low, limits[0]), min(high, limits[1])), n)
 
 

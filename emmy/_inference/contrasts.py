@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from emmy._base.types import Floats, Ints, Mask
-from emmy._inference.averages import Interval, share_interval, skewed_interval
-from emmy._inference.tails import SMALLEST_P, critical, student_p
+from emmy._inference.averages import Interval, Spread, share_interval, skewness
+from emmy._inference.tails import SMALLEST_P, critical
 
 MOST_UNITS = 2_000  # more are merged into this many, which stay independent and bound the memory
 ROUNDING = 1e-9  # a difference this small beside the means is the arithmetic's
@@ -67,13 +67,6 @@ class Contrast:
     """The smallest p-value that so few units can give."""
 
 
-@dataclass(frozen=True)
-class _Spread:
-    variance: float
-    freedom: float
-    parts: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class Arms:
     """Runs grouped into `units`, and also into `nights` where those are shared unevenly between the arms."""
@@ -95,7 +88,7 @@ class Arms:
         spread = self._joined([spread for spread in spreads if spread])
         value = float(self.units.means[arm, measure])
         if not self.binary[measure]:
-            return skewed_interval(value, math.sqrt(spread.variance), spread.freedom, spread.parts, alpha)
+            return spread.interval(value, alpha)
         # Korn and Graubard's (1998) limits: as many trials as would give this variance.
         value, trials = min(max(value, 0.0), 1.0), float(self.units.sizes[arm, measure])
         if spread.variance > ROUNDING**2:
@@ -117,24 +110,23 @@ class Arms:
         spread = self._joined(spreads)
         # One more success and one more failure in each arm, so that ten in ten is not taken as certain.
         unseen = float(((factors * self.binary / self.runs[pair]) ** 2).sum())
-        error = math.sqrt(spread.variance + unseen)
-        p_value = student_p(value / error, spread.freedom) if error else float(value == 0)
+        bounded = self.binary[factors != 0].all()  # zeros and ones hide no long tail
+        spread = Spread(spread.variance + unseen, spread.freedom, 0.0 if bounded else spread.skew)
         least = _least_p(self.units.weights[:, pair] @ np.abs(factors) > 0)
-        interval = skewed_interval(value, error, spread.freedom, spread.parts, alpha)
-        return Contrast(value, interval, max(p_value, least), least)
+        return Contrast(value, spread.interval(value, alpha), max(spread.p_value(value), least), least)
 
-    def _joined(self, spreads: Sequence[_Spread]) -> _Spread:
+    def _joined(self, spreads: Sequence[Spread]) -> Spread:
         widest = max(spreads, key=lambda spread: spread.variance)
         variance = sum(spread.variance for spread in spreads) if self.crossed else widest.variance
-        return _Spread(variance, min(spread.freedom for spread in spreads), widest.parts)
+        return Spread(variance, min(spread.freedom for spread in spreads), widest.skew)
 
 
-def _one(units: Units, arm: int, measure: int) -> _Spread | None:
+def _one(units: Units, arm: int, measure: int) -> Spread | None:
     parts, size = units.errors[:, arm, measure], float(units.sizes[arm, measure])
-    return _Spread(float(parts @ parts), max(size - 1, 1), parts) if size > 1 + ROUNDING else None
+    return Spread(float(parts @ parts), max(size - 1, 1), skewness(parts)) if size > 1 + ROUNDING else None
 
 
-def _two(units: Units, pair: list[int], factors: Floats) -> _Spread | None:
+def _two(units: Units, pair: list[int], factors: Floats) -> Spread | None:
     used = np.flatnonzero(factors)
     sizes = units.sizes[pair][:, used].min(axis=1)
     if sizes.min() <= 1 + ROUNDING:
@@ -146,7 +138,7 @@ def _two(units: Units, pair: list[int], factors: Floats) -> _Spread | None:
     welch = 1 / ((own / own.sum()) ** 2 / (sizes - 1)).sum() if own.any() else sizes.sum() - 2
     present = int((units.weights[:, pair, used[0]] > 0).any(axis=1).sum())
     freedom = max(min(float(welch), present - 1), 1)
-    return _Spread(float(parts @ parts + max(pooled - own.sum(), 0)), freedom, parts)
+    return Spread(float(parts @ parts + max(pooled - own.sum(), 0)), freedom, skewness(parts))
 
 
 def _least_p(present: Mask) -> float:

@@ -3,7 +3,7 @@
 import keyword
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from pygments.lexers import get_lexer_by_name
@@ -46,7 +46,8 @@ def _reads_as_code(text: str) -> bool:
     return 3 * sum(_STATEMENT.search(line) is not None for line in lines) >= len(lines)
 
 
-def shape(block: Block) -> list[str]:
+@lru_cache(maxsize=256)  # agents often repeat a block, and lexing is slow
+def shape(block: Block) -> tuple[str, ...]:
     """The block's tokens without comments and spacing. A lexer does not mind code that would not parse.
 
     >>> " ".join(shape(Block("python", "total = sum(prices) + 1  # tax")))
@@ -67,7 +68,7 @@ def shape(block: Block) -> list[str]:
             tokens += text
         else:
             tokens.append(text.lower() if kind in Keyword else text)
-    return tokens[1:]
+    return tuple(tokens[1:])
 
 
 @cache

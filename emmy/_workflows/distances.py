@@ -12,7 +12,7 @@ from emmy._base.types import Floats
 _LONGEST_PHRASE = 4  # tokens; with all names alike, the pairs that `embed` counts are in every block
 
 
-def edit_distances(shapes: Sequence[list[str]]) -> Floats:
+def edit_distances(shapes: Sequence[Sequence[str]]) -> Floats:
     """Levenshtein's distance in tokens, over the length of the longer block."""
     # As one character for each token, which is rapidfuzz's fast case.
     letters: dict[str, str] = {}
@@ -20,7 +20,7 @@ def edit_distances(shapes: Sequence[list[str]]) -> Floats:
     return np.asarray(process.cdist(texts, texts, scorer=Levenshtein.normalized_distance, dtype=np.float64))
 
 
-def embedded(shapes: Sequence[list[str]], model: str | None) -> Any:
+def embedded(shapes: Sequence[Sequence[str]], model: str | None) -> Any:
     """A unit row for each block. Nothing is fitted, so no block's row depends on what others there are."""
     texts = [" ".join(shape) for shape in shapes]
     if model is not None:

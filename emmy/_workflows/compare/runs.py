@@ -236,6 +236,8 @@ def _numeric_columns(table: Table, used: Sequence[str], asked: Asked, remarks: R
 
 
 def _mostly_numbers(table: Table, name: str) -> bool:
+    if (stored := table.frame[name]).dtype.is_numeric() or stored.dtype == pl.Boolean:
+        return stored.null_count() < len(stored)
     column = table.values(name)
     read = ~np.isnan(parse_numbers(column, table, name))[column.codes[column.codes >= 0]]
     return len(read) > 0 and bool(read.mean() >= 0.5)

@@ -77,13 +77,12 @@ def _verdict(test: _Test, design: Design, tests: int, alpha: float) -> tuple[str
         if design.arms.nights and design.arms.units.sizes[list(test.pair)].min() > 1.5:
             return "cannot tell", "An arm ran on one night only, so the difference may be that night's."
         return "cannot tell", f"An arm has only one {unit}."
-    low, high = found.interval
-    if test.p_adjusted <= alpha and not low <= 0 <= high:
+    if test.p_adjusted <= alpha:
         return "detected", f"It is beyond chance, allowing for {counted(tests, 'comparison')}."
     if found.least_p * tests > alpha:
         hint = " To judge the arms on just these tasks, pass --no-task." * (unit == "task")
         return "cannot tell", f"There are too few {unit}s to show any difference.{hint}"
-    if max(-low, high) <= STRONG * test.size:
+    if max(map(abs, found.interval)) <= STRONG * test.size:
         return "not detected", f"Any difference is under {STRONG:.0%}."
     units = "nights" if design.arms.nights else f"{unit}s"
     return (
