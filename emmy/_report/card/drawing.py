@@ -1,5 +1,7 @@
 """One metric's readings in every set-up."""
 
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,76 +11,83 @@ from matplotlib.ticker import MaxNLocator
 from emmy._report import figures
 from emmy._report.card.sentences import Part
 
-_DASHES = ("-", "--", ":", "-.")
-_MOST_LABELS = 30  # set-ups that an axis has room to name
-_LONGEST_LABEL = 40
+_RING = {"linestyle": "", "marker": "o", "markersize": 3.5, "markerfacecolor": "none", "markeredgewidth": 0.6}
+_MOST_LABELS = 12  # set-ups that an axis has room to name
+_LONGEST_LABEL = 28
 
 
 def metric_figure(card: Part, metric: Part) -> Figure:
     views = ["raw", *["coupling"] * bool(metric["coupling"])]
     count = len(views) + bool(metric["transfer"])
-    figure, panels = figures.panels(count, 3, (3.2 if count == 3 else 4.2, 2.9))
+    tall = not card["config"]["dose"] and len(card["setups"]) > 12
+    figure, panels = figures.panels(count, 3, (3.2 if count == 3 else 4.4, 4.5 if tall else 2.9))
     for axes, view in zip(panels, views, strict=False):
-        unit = "coupling" if view == "coupling" else metric["unit"] or "value"
-        rows: list[list[tuple[Any, Part]]] = [[] for _ in card["setups"]]
-        places = {setup["name"]: place for place, setup in enumerate(card["setups"])}
-        for entry in metric["readings"]:
-            if entry["team"] is None:
-                rows[places[entry["setup"]]].append(
-                    (entry["dose"], entry if view == "raw" else entry["coupling"])
-                )
-        if card["config"]["dose"]:
-            _against_dose(axes, card, rows, metric[view]["factor"] or metric["raw"]["factor"])
-            axes.set(xlabel=figures.literal(card["config"]["dose"]["name"]), ylabel=figures.literal(unit))
+        unit = figures.literal("coupling" if view == "coupling" else metric["unit"] or "value")
+        entries = [
+            e | (e["coupling"] if view == "coupling" else {}) for e in metric["readings"] if not e["team"]
+        ]
+        if dose := card["config"]["dose"]:
+            _against_dose(axes, card, entries, metric[view]["factor"] or metric["raw"]["factor"])
+            axes.set(xlabel=figures.literal(dose["name"]), ylabel=unit)
         else:
-            _side_by_side(axes, card, rows)
-            axes.set(xlabel=figures.literal(unit))
-        axes.set_title(
-            f"{'Raw' if view == 'raw' else 'As a coupling'}: {metric[view]['verdict']}",
-            loc="left",
-            fontsize=10,
-        )
+            _side_by_side(axes, card, entries)
+            axes.set(xlabel=unit)
+        axes.set_title(f"{view.capitalize()}: {metric[view]['verdict']}", loc="left", fontsize=10)
     if metric["transfer"]:
         _transfer(figure, panels[-1], metric["transfer"])
     return figure
 
 
-def _columns(row: list[tuple[Any, Part]]) -> tuple[Any, ...]:
-    """Doses, values, error bars and truths, with NaN for what is not known."""
-    table = [(dose, f["value"], *(f["interval"] or (None, None)), f["truth"]) for dose, f in row]
-    dose, value, low, high, truth = np.array(table, float).reshape(-1, 5).T
-    return dose, value, np.abs([value - low, high - value]), truth
+def _columns(entries: list[Part]) -> tuple[Any, ...]:
+    """Values, error bars and truths, with NaN for what is not known."""
+    table = [(entry["value"], *(entry["interval"] or (None, None)), entry["truth"]) for entry in entries]
+    value, low, high, truth = np.array(table, float).reshape(-1, 4).T
+    return value, np.abs([value - low, high - value]), truth
 
 
-def _against_dose(axes: Any, card: Part, rows: list[list[tuple[Any, Part]]], factor: str | None) -> None:
+def _against_dose(axes: Any, card: Part, entries: list[Part], factor: str | None) -> None:
     """A line for each set-up, coloured by the factor that moves the figure most."""
     factor = factor or next(iter(card["config"]["factors"]))
-    levels = [str(setup["levels"][factor]) for setup in card["setups"]]
-    distinct, lines = list(dict.fromkeys(levels)), {}
-    for level, row in zip(levels, rows, strict=True):
-        dash, colour = divmod(distinct.index(level), len(figures.COLOURS))
-        dose, value, bars, truth = _columns(row)
-        style = {"color": figures.COLOURS[colour], "linewidth": 1}
-        lines[level] = axes.errorbar(dose, value, bars, linestyle=_DASHES[dash % len(_DASHES)], **style)[0]
-        axes.plot(dose, truth, "o", markersize=3.5, markerfacecolor="none", markeredgewidth=0.6, **style)
-    if len(lines) <= len(figures.COLOURS):
-        labels, title = [_short(level) for level in lines], _short(factor)
-        axes.legend(lines.values(), labels, title=title, frameon=False, fontsize=7, title_fontsize=7)
+    levels = {setup["name"]: str(setup["levels"][factor]) for setup in card["setups"]}
+    distinct, lines = list(dict.fromkeys(levels.values())), {}
+    for name, row in groupby(entries, itemgetter("setup")):
+        own = list(row)
+        doses, (value, bars, truth) = [entry["dose"] for entry in own], _columns(own)
+        colour = _colour(distinct.index(levels[name]))
+        lines[levels[name]] = axes.errorbar(doses, value, bars, color=colour, linewidth=0.9)[0]
+        axes.plot(doses, truth, color=colour, **_RING)
+    _legend(axes, lines, factor)
 
 
-def _side_by_side(axes: Any, card: Part, rows: list[list[tuple[Any, Part]]]) -> None:
-    for place, row in enumerate(rows, 1):
-        _, value, bars, truth = _columns(row)
-        at = np.full(len(value), place)
-        axes.errorbar(value, at, xerr=bars, fmt="o", color=figures.COLOURS[0], markersize=3, capsize=2)
-        axes.plot(truth, at, "o", color="0.15", markerfacecolor="none")
+def _side_by_side(axes: Any, card: Part, entries: list[Part]) -> None:
+    """A row for each set-up, with a colour for each group."""
+    places = {setup["name"]: place for place, setup in enumerate(card["setups"], 1)}
+    groups, lines = list(dict.fromkeys(entry["group"] for entry in entries)), {}
+    for index, group in enumerate(groups):
+        own = [entry for entry in entries if entry["group"] == group]
+        value, bars, truth = _columns(own)
+        at = np.array([places[entry["setup"]] for entry in own]) + 0.6 * ((index + 0.5) / len(groups) - 0.5)
+        lines[group] = axes.errorbar(value, at, xerr=bars, fmt=".", color=_colour(index), linewidth=0.9)[0]
+        axes.plot(truth, at, color="0.15", **_RING)
     axes.invert_yaxis()
-    if len(rows) <= _MOST_LABELS:
-        axes.set_yticks(
-            range(1, len(rows) + 1), [_short(setup["name"]) for setup in card["setups"]], fontsize=8
-        )
+    if len(places) <= _MOST_LABELS:
+        axes.set_yticks(list(places.values()), [_short(name) for name in places], fontsize=8)
     else:
         axes.set_ylabel("set-up")
+    if card["config"]["by"] and not axes.figure.legends:
+        _legend(axes.figure, lines, "", loc="outside lower center", ncols=2)
+
+
+def _colour(index: int) -> str:
+    return figures.COLOURS[index % len(figures.COLOURS)]
+
+
+def _legend(owner: Any, lines: dict[str, Any], title: str, **place: Any) -> None:
+    if len(lines) <= len(figures.COLOURS):  # beyond that, colours repeat
+        labels = [_short(label) for label in lines]
+        owner.legend(
+            lines.values(), labels, title=_short(title), frameon=False, fontsize=7, title_fontsize=7, **place
+        )
 
 
 def _transfer(figure: Figure, axes: Any, transfer: Part) -> None:

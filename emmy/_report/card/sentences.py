@@ -22,6 +22,8 @@ def size(card: Part) -> str:
     parts = [f"{len(card['setups']):,} set-ups ({' × '.join(config['factors'])})"]
     if dose := config["dose"]:
         parts.append(f"{len(dose['values'] + dose['held_out']):,} doses of {dose['name']}")
+    if config["by"]:
+        parts.append(f"within each {' and '.join(config['by'])}")
     if config["testbed"]:
         repeats, episodes = (
             words.counted(config["repeats"], "repeat"),
@@ -96,9 +98,8 @@ def account(metric: Part) -> list[tuple[str, str | None, str]]:
 def _moved(moved: Part) -> str:
     parts = [moved["reason"]]
     if moved["factor"] and moved["verdict"] != "invariant":
-        parts.append(
-            f"It runs from {moved['lowest']} up to {moved['highest']}, and {moved['factor']} moves it most."
-        )
+        blame = f", and {moved['factor']} moves it most" * (moved["lowest"].count("=") > 1)
+        parts.append(f"It runs from {moved['lowest']} up to {moved['highest']}{blame}.")
     if moved["diagnosis"]:
         parts.append(_DIAGNOSES[moved["diagnosis"]])
     if coverage := moved.get("coverage"):
@@ -147,4 +148,4 @@ def failures(card: Part) -> list[str]:
 
 def _place(cell: Part) -> str:
     dose = "" if cell["dose"] is None else f", dose {cell['dose']:g}"
-    return f"{cell['setup']}{dose}" + f", team {cell['team']}" * bool(cell["team"])
+    return ", ".join(filter(None, (cell["setup"] + dose, cell["group"], cell["team"])))

@@ -37,7 +37,7 @@ class Card(Result):
             for entry in metric["readings"]:
                 row = {"metric": metric["name"], "setup": entry["setup"]}
                 row |= {f"setup:{name}": str(level) for name, level in levels[entry["setup"]].items()}
-                row |= {name: entry[name] for name in ("dose", "team")}
+                row |= {name: entry[name] for name in ("dose", "group", "team")}
                 for prefix, figure in (("", entry), ("coupling_", entry["coupling"] or {})):
                     low, high = figure.get("interval") or (None, None)
                     row |= {prefix.rstrip("_") or "value": figure.get("value"), f"{prefix}low": low}
@@ -69,15 +69,6 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
         "command": path and shlex.join(["emmy", "sweep", str(path)]),
     }
     return Card(plain(document))
-
-
-def _where(design: Design, setup: int, condition: Condition) -> dict[str, Any]:
-    named = isinstance(condition, str)
-    return {
-        "setup": design.name(setup),
-        "dose": None if named else condition,
-        "team": condition if named else None,
-    }
 
 
 def _metric(outcomes: Outcomes, name: str, equal: dict[int, tuple[Condition, Condition]]) -> dict[str, Any]:
@@ -119,25 +110,26 @@ def _reading(raw: Grid, coupling: Grid | None, setup: int, condition: Condition)
     repeats = [outcome["figures"].get(raw.metric, {}) for outcome in raw.outcomes.at(setup, condition)]
     verdicts = Counter(repeat["verdict"] for repeat in repeats if "verdict" in repeat)
     found = {"coupling": coupling and figure(coupling), "verdicts": dict(sorted(verdicts.items()))}
-    return _where(raw.design, setup, condition) | figure(raw) | found
+    return {"setup": raw.design.name(setup)} | raw.design.where(condition) | figure(raw) | found
 
 
 def _setup(outcomes: Outcomes, setup: int) -> dict[str, Any]:
     """With what is known of its agents, at the dose that couples them most."""
     design = outcomes.design
-    dose = max(design.doses, key=lambda dose: outcomes.truth(setup, dose, "coupling") or 0)
+    dose = max(design.strata, key=lambda dose: outcomes.truth(setup, dose, "coupling") or 0)
     truth = {name: outcomes.truth(setup, dose, name) for name in ("coupling", "direction", "held")}
     levels = design.plain(design.setups[setup])
     return {
         "name": design.name(setup),
         "levels": levels,
-        "truth": None if truth["coupling"] is None else {"dose": dose} | truth,
+        "truth": None if truth["coupling"] is None else truth | {"dose": dose},
     }
 
 
 def _failed(outcomes: Outcomes) -> list[dict[str, Any]]:
     return [
-        _where(outcomes.design, place.setup, place.condition)
+        {"setup": outcomes.design.name(place.setup)}
+        | outcomes.design.where(place.condition)
         | {
             "repeat": place.repeat,
             "errors": [{"metric": name or None, "message": text} for name, text in errors.items()],

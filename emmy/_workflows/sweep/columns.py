@@ -33,8 +33,8 @@ class Columns:
         self._check(dose.name, numbers, np.isnan(numbers))
         return dose if dose.values else dose.split(np.unique(numbers).tolist())
 
-    def setups(self, factors: dict[str, list[Any]]) -> list[dict[str, Any]]:
-        """The combinations that occur."""
+    def combinations(self, factors: dict[str, list[Any]]) -> list[dict[str, Any]]:
+        """Those that occur, of these levels of each column; no levels stands for all."""
         wanted = np.ones(len(self.log._moves.step), bool)
         for name, levels in factors.items():
             codes, _ = self._coded(name)

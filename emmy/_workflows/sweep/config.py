@@ -60,6 +60,8 @@ class Config:
     fixed: dict[str, Any]
     factors: dict[str, list[Any]]
     """The levels of each set-up factor. For a log, an empty list is every level that it has."""
+    by: list[str]
+    """Columns of a log, within each of whose values the set-ups are compared."""
     dose: Dose | None
     contrast: dict[str, dict[str, Any]]
     measure: dict[str, Any]
@@ -94,11 +96,11 @@ def parse(values: Mapping[str, Any], folder: Path) -> Config:
     if (found := values.get("format", FORMAT)) != FORMAT:
         fix = "Upgrade emmy." if str(found).startswith("emmy.sweep/") else f'Write format = "{FORMAT}".'
         raise InputError(f"format: is {found!r}, where {FORMAT!r} is needed. {fix}")
-    top = Settings(values).only(*_EITHER, "testbed", "fixed", "episodes", "repeats", "log", "read")
+    top = Settings(values).only(*_EITHER, "testbed", "fixed", "episodes", "repeats", "log", "read", "by")
     if ("testbed" in values) == ("log" in values):
         raise InputError('needs either a testbed or a log, above any [table]. For one: testbed = "coupling"')
     finished = "log" in values
-    for key in ("fixed", "episodes", "repeats") if finished else ("read",):
+    for key in ("fixed", "episodes", "repeats") if finished else ("read", "by"):
         if key in values:
             raise top.refuse(key, f"does not apply to a {'log' if finished else 'testbed'}. Remove it.")
     margins = top.table("margins").values
@@ -108,6 +110,7 @@ def parse(values: Mapping[str, Any], folder: Path) -> Config:
         read=dict(top.table("read").only(*_READ).values),
         fixed=dict(top.table("fixed").values),
         factors=_factors(top, finished),
+        by=[str(column) for column in top.distinct("by")],
         dose=_dose(top.table("dose"), finished) if "dose" in values else None,
         contrast=_contrast(top.table("contrast")),
         measure=_measure(top.table("measure")),
@@ -192,8 +195,13 @@ def _measure(table: Settings) -> dict[str, Any]:
 
 def _check_roles(config: Config) -> None:
     dose = [config.dose.name] if config.dose else []
+    others = [*config.fixed, *dose, *config.by, *(name for team in config.contrast.values() for name in team)]
     for name in config.factors:
-        if name in config.fixed or name in dose or any(name in team for team in config.contrast.values()):
-            raise InputError(f"setups.{name}: is also fixed, the dose or in the contrast. Give it one role.")
+        if name in others:
+            raise InputError(f"setups.{name}: is also named elsewhere in the sweep. Give it one role.")
+    if config.by and (dose or config.contrast):
+        raise InputError(
+            "by: cannot go with a dose or a contrast. Pick one value with `where` in [read] instead."
+        )
     if dose and dose[0] in config.fixed:
         raise InputError(f"fixed.{dose[0]}: is also the dose. Give it one role.")

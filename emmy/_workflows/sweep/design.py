@@ -19,10 +19,12 @@ from emmy._workflows.sweep.functions import name_of
 from emmy._workflows.sweep.settings import unknown
 
 Condition = float | str | None
-"""A dose, or the name of one of the contrast's teams; None in a sweep with neither."""
+"""A dose, or the name of a `by` group or of one of the contrast's teams; None in a sweep with none."""
+
+_Key = tuple[int, Condition]
 
 _MOST_SETUPS = 500  # every pair of them is compared
-_MOST_DOSES = 100
+_MOST_STRATA = 200
 _MOST_CELLS = 100_000
 
 
@@ -38,24 +40,27 @@ class Design:
     config: Config
     setups: list[dict[str, Any]]
     """Each one's level of each factor."""
+    strata: list[Condition]
+    """The conditions at each of which the set-ups are compared: the doses, or the groups."""
     cells: dict[Place, Cell]
     """In the order in which they are run."""
     log: Log | None
 
     @property
-    def doses(self) -> list[Condition]:
-        return [*self.config.dose.every] if self.config.dose else [None]
-
-    @property
     def conditions(self) -> list[Condition]:
-        return [*self.doses, *self.config.contrast]
+        return [*self.strata, *self.config.contrast]
 
     @property
     def metrics(self) -> list[str]:
         return [name_of(metric) for metric in self.config.metrics]
 
     def name(self, setup: int) -> str:
-        return ", ".join(f"{factor}={_shown(level)}" for factor, level in self.setups[setup].items())
+        return _named(self.setups[setup])
+
+    def where(self, condition: Condition) -> dict[str, Any]:
+        """The condition, as the card's fields."""
+        role = "team" if condition in self.config.contrast else "group" if self.config.by else "dose"
+        return dict.fromkeys(("dose", "group", "team")) | {role: condition}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -69,6 +74,10 @@ class Design:
         return dict(plain(json.loads(json.dumps(values, default=_shown))))
 
 
+def _named(levels: dict[str, Any]) -> str:
+    return ", ".join(f"{factor}={_shown(level)}" for factor, level in levels.items())
+
+
 def _shown(level: Any) -> str:
     """A function or a model by its name."""
     if isinstance(level, str):
@@ -78,43 +87,55 @@ def _shown(level: Any) -> str:
 
 def lay_out(config: Config) -> Design:
     columns = None
+    changes: dict[Condition, dict[str, Any]] = {None: {}}
     if config.testbed is None:
         columns = Columns(config.log if isinstance(config.log, Log) else read(config.log, **config.read))
         config = replace(config, dose=config.dose and columns.doses(config.dose))
-        setups = columns.setups(config.factors)
-        _check_size(config, len(setups))
+        setups = columns.combinations(config.factors)
+        if config.by:
+            changes = {
+                _named(group): group for group in columns.combinations({name: [] for name in config.by})
+            }
     else:
-        _check_size(config, math.prod(map(len, config.factors.values())))
+        _check_size(math.prod(map(len, config.factors.values())), _MOST_SETUPS, "set-ups")
         setups = [
             dict(zip(config.factors, levels, strict=True)) for levels in product(*config.factors.values())
         ]
-    changes: dict[Condition, dict[str, Any]] = (
-        {dose: {config.dose.name: dose} for dose in config.dose.every} if config.dose else {None: {}}
-    )
+    if len(setups) < 2:
+        raise InputError(
+            "setups: gives one set-up, so there is nothing to compare. Give a factor two levels."
+        )
+    if config.dose:
+        changes = {dose: {config.dose.name: dose} for dose in config.dose.every}
+    strata = list(changes)
     changes.update(config.contrast.items())
+    _check_size(len(setups), _MOST_SETUPS, "set-ups")
+    _check_size(len(strata), _MOST_STRATA, "doses or groups")
+    _check_size(len(setups) * len(changes) * config.repeats, _MOST_CELLS, "cells")
     knobs = {(s, c): config.fixed | setups[s] | changes[c] for c in changes for s in range(len(setups))}
     built = {key: team for key, chosen in knobs.items() if (team := _team(config, columns, chosen))}
     if not built:
         raise InputError("dose: no row of the log has any of these values. List some that it has.")
     config = _with_metrics(config, [team.link | config.measure for team in built.values()])
+    cells = _cells(config, built, knobs, columns.digest if columns else None)
+    return Design(config, setups, strata, cells, columns.log if columns else None)
+
+
+def _cells(
+    config: Config, built: dict[_Key, teams.Team], knobs: dict[_Key, dict[str, Any]], log: list[str] | None
+) -> dict[Place, Cell]:
+    """A cell's seed follows from its own knobs, so a new level or repeat leaves the others alone."""
     code = {
         name_of(named): getattr(named, "digest", None) for named in (config.testbed or "", *config.metrics)
     }
-    common = [code, config.episodes, config.measure, config.alpha, config.read, columns and columns.digest]
+    common = [code, config.episodes, config.measure, config.alpha, config.read, log]
+    shared = config.episodes, config.measure, config.metrics, config.alpha
     cells = {}
     # One repeat of everything comes first, so that a fault in any set-up shows early.
     for repeat, (key, team) in product(range(config.repeats), built.items()):
         seed = digest([config.seed, knobs[key], repeat])
-        cells[Place(*key, repeat)] = Cell(
-            digest([common, seed]),
-            int(seed, 16),
-            team,
-            config.episodes,
-            config.measure,
-            config.metrics,
-            config.alpha,
-        )
-    return Design(config, setups, cells, columns.log if columns else None)
+        cells[Place(*key, repeat)] = Cell(digest([common, seed]), int(seed, 16), team, *shared)
+    return cells
 
 
 def _team(config: Config, columns: Columns | None, knobs: dict[str, Any]) -> teams.Team | None:
@@ -126,28 +147,16 @@ def _team(config: Config, columns: Columns | None, knobs: dict[str, Any]) -> tea
     return teams.Finished(columns.log, moves) if len(moves) else None
 
 
-def _check_size(config: Config, setups: int) -> None:
-    doses = len(config.dose.every) if config.dose else 1
-    cells = setups * (doses + len(config.contrast)) * config.repeats
-    if setups < 2:
-        raise InputError(
-            "setups: gives one set-up, so there is nothing to compare. Give a factor two levels."
-        )
-    for count, most, what in (
-        (setups, _MOST_SETUPS, "set-ups"),
-        (doses, _MOST_DOSES, "doses"),
-        (cells, _MOST_CELLS, "cells"),
-    ):
-        if count > most:
-            raise InputError(
-                f"gives {count:,} {what}, and the limit is {most:,}. Sweep fewer levels at once."
-            )
+def _check_size(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise InputError(f"gives {count:,} {what}, and the limit is {most:,}. Sweep fewer levels at once.")
 
 
 def _with_metrics(config: Config, links: list[dict[str, Any]]) -> Config:
     """The metrics that were asked for, if every team has what they need; or else the usual ones."""
     link = {key: value for key, value in links[0].items() if all(key in other for other in links)}
-    chosen = config.metrics or [*metrics.usual(link)]
+    stressed = "stress" in config.measure or isinstance(config.fixed.get("stress"), list)
+    chosen = config.metrics or [name for name in metrics.usual(link) if stressed or name != "curvature"]
     names = [name_of(metric) for metric in chosen]
     for name in names:
         needs = metrics.BUILT_IN[name].needs if name in chosen else ()

@@ -57,7 +57,7 @@ def forecast_of(
         total = (len(left) * seconds + live * _SECONDS_A_CALL * (not stored)) / jobs + _asking(batches)
     basis += ", and a guess of four calls a second for each job" * bool(live and not stored)
     needed = rows_for_margin(
-        len(design.setups), len(design.doses), config.repeats, config.margin, config.alpha
+        len(design.setups), len(design.strata), config.repeats, config.margin, config.alpha
     )
     document = {
         "format": FORMAT,

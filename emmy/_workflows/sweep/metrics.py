@@ -13,7 +13,7 @@ import numpy as np
 from emmy._base.errors import InputError
 from emmy._base.types import Floats, Ints, Mask
 from emmy._estimators.timeline import Pair
-from emmy._inference.blocks import EPISODES_FOR_INTERVAL, Blocks, run_starts
+from emmy._inference.blocks import EPISODES_FOR_INTERVAL, EPISODES_FOR_TEST, Blocks, run_starts
 from emmy._inference.link import measure
 from emmy._inference.reading import Reading
 from emmy._inference.tails import chi2_p, critical
@@ -109,7 +109,11 @@ def _mean(scores: Floats, episode: Ints, alpha: float, unit: str) -> Figure:
     if count < 2:
         return {"value": float(scores[0]) if count else None, "interval": None, "unit": unit}
     mean, z = float(scores.mean()), critical(alpha)
-    inflation = Blocks.of(run_starts(episode[known]), EPISODES_FOR_INTERVAL).inflation(scores - mean, alpha)
+    starts = run_starts(episode[known])
+    # Whole episodes where there are enough: a log sorted by task would make runs of them look dependent.
+    many = len(starts) > EPISODES_FOR_TEST and np.diff(starts).max() * EPISODES_FOR_INTERVAL <= count
+    blocks = Blocks(starts, whole=True) if many else Blocks.of(starts, EPISODES_FOR_INTERVAL)
+    inflation = blocks.inflation(scores - mean, alpha)
     low = high = critical(alpha, count - 1) * float(scores.std(ddof=1)) * math.sqrt(inflation / count)
     if unit == "share":  # Wilson's, which stays open where every score is 0 or every one is 1
         pull = z**2 * inflation / count

@@ -14,13 +14,13 @@ from emmy._workflows.sweep.design import Condition, Design
 from emmy._workflows.sweep.grid import Grid
 
 Means = Mapping[Condition, Sequence[Pooled]]
-"""At each dose, each set-up's mean."""
+"""At each dose or in each group, each set-up's mean."""
 
 _SLOPES = ("curvature", "contagion")  # these make no claim about the coupling, and have truths of their own
 
 
 def travel(grid: Grid) -> dict[str, Any]:
-    means = {dose: [grid.pooled(setup, dose) for setup in grid.setups] for dose in grid.design.doses}
+    means = {dose: [grid.pooled(setup, dose) for setup in grid.setups] for dose in grid.design.strata}
     return movement(grid.design, means, grid.margin) | {"diagnosis": _diagnosis(grid, means)}
 
 
@@ -38,9 +38,8 @@ def movement(design: Design, means: Means, margin: float) -> dict[str, Any]:
         "spread": None,
         "interval": None,
         "margin": margin,
-        "dose": None,
     }
-    found |= {"lowest": None, "highest": None, "factor": None}
+    found |= {"dose": None, "group": None, "lowest": None, "highest": None, "factor": None}
     if np.isnan(spreads).all():
         return found | {"reason": "Fewer than two set-ups have a value."}
     worst = int(np.nanargmax(spreads))
@@ -48,7 +47,8 @@ def movement(design: Design, means: Means, margin: float) -> dict[str, Any]:
     lowest, highest = (design.name(int(pick(values[worst]))) for pick in (np.nanargmin, np.nanargmax))
     told = f"It spreads by {spreads[worst]:.3g}"
     told += f" ({low:.3g} to {high:.3g})" if math.isfinite(high) else f" (at least {low:.3g})"
-    told += f" at {design.config.dose.name} {dose:g}" if design.config.dose else ""
+    if dose is not None:
+        told += f" at {design.config.dose.name} {dose:g}" if design.config.dose else f" for {dose}"
     place = {"invariant": "is under", "not invariant": "is over", "cannot tell": "may be under or over"}[
         verdict
     ]
@@ -57,7 +57,7 @@ def movement(design: Design, means: Means, margin: float) -> dict[str, Any]:
     found |= {
         "spread": spreads[worst],
         "interval": [low, high],
-        "dose": dose,
+        "group" if design.config.by else "dose": dose,
         "lowest": lowest,
         "highest": highest,
     }
