@@ -14,8 +14,8 @@ _EARLY_SHARE = 0.8  # of the error rate, for those looks; `phase0.monitor` measu
 _LAST_RISE = 365  # by now the bar is so high that each further year adds under a hundredth of the rate
 _TRIALS = 2_000
 _TAIL = 300  # the largest simulated values, to which an exponential tail is fitted
-# A month of nights cannot tell a mild autocorrelation from none, so the simulated nights have a little.
-_AUTOCORRELATION = 0.15
+# A month of nights cannot tell a mild autocorrelation from none, so the simulated nights have one.
+_AUTOCORRELATION = 0.25
 # Trying a step and ramps at one onset, night after night, is worth about this many independent tests.
 _TRIES_AT_A_KNOWN_ONSET = 5
 

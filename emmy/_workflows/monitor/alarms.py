@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 from scipy import special
@@ -13,6 +14,8 @@ from emmy._inference.tails import SMALLEST_P
 from emmy._workflows.monitor.detectors import Series, Watch
 from emmy._workflows.monitor.nights import Calendar
 
+_P = attrgetter("p_adjusted")
+_TOGETHER = 2  # the weight of the detectors' sum, which shows a spiral nights before any one of them does
 _FINE = 1.5  # dating a change tries ramps of more lengths than finding it needs to
 _DIGITS = 9  # values that agree so far, in standard deviations, differ only by rounding
 
@@ -27,20 +30,21 @@ class Alarm:
     rises: bool
     of_spread: bool
     inflation: float
-    leader: str | None = None
-    """The detector whose onset it was found at, if it was not found alone."""
+    follows: bool = False
+    """Whether it was found at the onset of another change, and not alone."""
 
 
 @dataclass(frozen=True)
 class _Test:
     series: Series
+    scores: Floats
+    """For each run, its normal score, which no wild run can sway; 0 if it has none."""
     nights: Ints
     """Those in which the series has a value."""
     phase: Ints
     ranked: Nights
-    """Normal scores, which no wild run can sway."""
     natural: Nights
-    """The values themselves, which keep a ramp's shape and so date it better."""
+    """Of the values themselves, which keep a ramp's shape and so date it better."""
 
 
 def alarms(
@@ -48,31 +52,52 @@ def alarms(
 ) -> dict[str, Alarm]:
     """For each detector that has enough nights. With `task`, each run is compared with those of its own.
 
-    Once a change is established, the others are also tested at its onset, which needs no search and so
-    far less evidence.
+    Once a change is established, in one detector or in their sum, the others are also tested at its onset.
+    That needs no search, and so far less evidence.
     """
     tests = {
         watch.detector.name: found
         for watch in watches
         if (found := [test for series in watch.tested if (test := _prepared(series, calendar, task))])
     }
+    quiet = list(tests)
+    if together := _together([test for some in tests.values() for test in some], calendar):
+        tests["together"] = [together]
     weights = {name: sum(t.series.rise + t.series.fall for t in some) for name, some in tests.items()}
 
-    def strongest(name: str, rivals: Sequence[str], onset: int | None) -> Alarm:
-        total = sum(weights[rival] for rival in rivals)
-        found = (_alarm(test, weights[name], total, onset, seed) for test in tests[name])
-        return min(found, key=lambda alarm: alarm.p_adjusted)
+    def strongest(names: Sequence[str], onset: int | None) -> dict[str, Alarm]:
+        total = sum(weights[name] for name in names)
+        return {
+            name: min((_alarm(test, weights[name], total, onset, seed) for test in tests[name]), key=_P)
+            for name in names
+        }
 
-    found = {name: strongest(name, list(tests), None) for name in tests}
-    quiet = [name for name in tests if found[name].p_adjusted > alpha]
-    if len(quiet) < len(tests):
-        leader = min(tests, key=lambda name: found[name].p_adjusted)
-        for name in quiet:
-            follower = strongest(name, quiet, found[leader].onset)
-            if follower.p_adjusted <= alpha:
-                p_adjusted = max(follower.p_adjusted, found[leader].p_adjusted)
-                found[name] = replace(follower, p_adjusted=p_adjusted, leader=leader)
+    found = strongest(list(tests), None)
+    leader = min(found.values(), key=_P, default=None)
+    # Holm's steps: each detector that is named leaves its share of the error rate to the rest.
+    while leader and leader.p_adjusted <= alpha:
+        quiet = [name for name in quiet if found[name].p_adjusted > alpha]
+        followers = {
+            name: replace(alarm, p_adjusted=max(alarm.p_adjusted, leader.p_adjusted), follows=True)
+            for name, alarm in strongest(quiet, leader.onset).items()
+            if alarm.p_adjusted <= alpha
+        }
+        if not followers:
+            break
+        found |= followers
     return found
+
+
+def _together(tests: Sequence[_Test], calendar: Calendar) -> _Test | None:
+    """The sum of the series that have a harmful direction, each in units of its noise between nights."""
+    parts = [
+        np.sign(test.series.rise - test.series.fall) * test.scores / noise
+        for test in tests
+        if test.series.rise != test.series.fall
+        and not test.series.of_spread
+        and (noise := np.diff(test.ranked.mean).std()) > 0
+    ]
+    return _prepared(Series(np.sum(parts, axis=0), _TOGETHER, 0), calendar, None) if len(parts) > 1 else None
 
 
 def _alarm(test: _Test, weight: float, total: float, onset: int | None, seed: int) -> Alarm:
@@ -107,8 +132,10 @@ def _prepared(series: Series, calendar: Calendar, task: Ints | None) -> _Test | 
     kind = np.zeros(len(night), int) if task is None else task[known]
     values = series.values[known] - series.values[known][0]
     values = (values / (values.std() or 1.0)).round(_DIGITS)
-    ranked, natural = (Nights.of(centred(x, kind), night) for x in (_normal_scores(values, kind), values))
-    return _Test(series, nights, calendar.phase[nights], ranked, natural)
+    scores = np.zeros(len(known))
+    scores[known] = centred(_normal_scores(values, kind), kind)
+    ranked, natural = Nights.of(scores[known], night), Nights.of(centred(values, kind), night)
+    return _Test(series, scores, nights, calendar.phase[nights], ranked, natural)
 
 
 def _normal_scores(values: Floats, kind: Ints) -> Floats:

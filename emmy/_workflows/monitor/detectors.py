@@ -26,7 +26,7 @@ class Detector:
     median: bool = False
 
 
-# Cost gets half of the error rate: it is in nearly every log, and its nights are the noisiest.
+# Cost gets about half of the error rate: it is in nearly every log, and its nights are the noisiest.
 DETECTORS = (
     Detector("cost", "tokens or cost", "median tokens per run", 8, 1, 0.5, relative=True, median=True),
     Detector("source_diversity", "sources_unique and sources_total", "share of sources distinct", 0, 1, 0.15),

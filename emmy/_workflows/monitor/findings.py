@@ -111,7 +111,7 @@ def _reading(
 def _detected(watch: Watch, runs: Runs, alarm: Alarm, left: Size, onset: str) -> str:
     moved = "spread out" if alarm.of_spread else "risen" if alarm.rises else "fallen"
     reason = f"It has {moved} since run {quoted(onset)} ({runs.calendar.labels[alarm.onset]})"
-    reason += f", along with {alarm.leader}" if alarm.leader else ""
+    reason += ", when other detectors changed too" * alarm.follows
     if runs.task is not None and left.value is not None and not alarm.of_spread:
         reason += f"; within tasks the change is {_amount(watch, left.value, '+')}"
     return reason + "."

@@ -1,0 +1,193 @@
+import json
+import shlex
+
+import numpy as np
+import polars as pl
+import pytest
+
+import emmy
+from emmy._cli import main
+from emmy.phantoms import Deployment
+from emmy.testbeds import CacheSpiral
+
+RUN = np.arange(600)
+NIGHT = RUN // 20
+LATE = RUN >= 300
+
+
+def log_of(night=NIGHT, **columns):
+    """One row for each run."""
+    run = np.arange(len(night))
+    return {"run_id": run, "seq": 0, "node": "a", "ts": 1.7e9 + 86_400 * night + run % 20} | columns
+
+
+def noisy(night=NIGHT, shared=0.2):
+    rng = np.random.default_rng(0)
+    return np.rint(1e5 * np.exp(rng.normal(0, shared, night[-1] + 1)[night] + rng.normal(0, 0.5, len(night))))
+
+
+def findings(log, **options):
+    return {entry["name"]: entry for entry in emmy.monitor(log, **options).to_dict()["findings"]}
+
+
+def named(found):
+    return {name for name, entry in found.items() if entry["verdict"] == "detected"}
+
+
+def test_medians_of_106_000_and_189_000_are_a_drift_of_78_3_percent():
+    found = findings(log_of(tokens=np.where(LATE, 189_000, 106_000) + 1_000 * (RUN % 5 - 2) ** 3))
+    cost = found["cost"]
+    assert (cost["baseline"], cost["recent"], cost["onset"]) == (106_000, 189_000, "300")
+    assert f"{cost['value']:.1%}" == "78.3%"
+    assert named(found) == {"cost"}
+    assert (found["score"]["verdict"], found["score"]["reason"]) == ("cannot tell", "The log has no score.")
+
+
+def test_18_distinct_of_31_sources_is_0_58_and_one_run_cannot_tell():
+    rows = {"run_id": "a", "seq": [0, 1], "node": "x", "sources_total": [9, 31], "sources_unique": [9, 18]}
+    entry = findings(rows)["source_diversity"]
+    assert round(entry["recent"], 2) == 0.58
+    assert entry["verdict"] == "cannot tell" and "10 are needed" in entry["reason"]
+
+
+def test_the_spiral_is_found_before_cost_is_up_by_half_and_named_by_the_end():
+    rows = CacheSpiral().transitions(30, rng=0)
+    assert named(findings(rows.filter(pl.col("run_id") < 480)))
+    assert named(findings(rows)) == {"cost", "source_diversity", "oscillation", "revisions"}
+    assert not named(findings(rows.filter(pl.col("run_id") < 300)))
+
+
+def test_the_spiral_ends_at_its_stated_levels():
+    rows = CacheSpiral(onset=0, ramp=1, night_noise=0).transitions(200, rng=0)
+    runs = rows.group_by("run_id").agg(pl.sum("tokens").log(), pl.max("revisions", "sources_unique"))
+    for name, truth in (("tokens", np.log(189_000)), ("revisions", 1.7), ("sources_unique", 0.58 * 31)):
+        assert abs(runs[name].mean() - truth) < 4.5 * runs[name].std() / np.sqrt(runs.height)
+
+
+@pytest.mark.parametrize(
+    "knobs",
+    [
+        {"cost": 1.5, "oscillation": 0.4, "disagreement": -0.4, "score": -0.2},
+        {"source_diversity": -0.3, "revisions": 1.3, "variance": -0.8, "context_tokens": 1.5},
+    ],
+)
+def test_each_detector_reads_its_own_knob_of_the_phantom(knobs):
+    phantom = Deployment(**knobs)
+    found = findings(phantom.sample(600, rng=0), alpha=0.001)
+    assert named(found) == set(knobs)
+    for name, entry in found.items():
+        assert entry["interval"][0] <= phantom.truth.change[name] <= entry["interval"][1]
+    low, high = found["disagreement"]["independent_voters"]["recent"]["interval"]
+    assert low <= phantom.truth.independent_voters[1] <= high
+
+
+def test_a_score_that_spreads_about_the_same_mean_has_shifted():
+    found = findings(log_of(score=np.random.default_rng(0).normal(0, np.where(LATE, 3, 1))))
+    assert named(found) == {"score"} and "spread out" in found["score"]["reason"]
+
+
+def test_a_change_of_mix_is_a_rival_and_hides_no_drift_within_tasks():
+    hard = np.where(LATE, 8, 2) > RUN % 10
+    tokens = noisy(shared=0.1) * np.where(hard, 4, 1)
+    assert named(findings(log_of(tokens=tokens))) == {"cost"}
+    cost = findings(log_of(tokens=tokens, label=hard), given="label")["cost"]
+    assert cost["verdict"] == "not detected" and "traffic mix" in cost["reason"]
+    assert [rival["name"] for rival in cost["rivals"] if rival["p_value"] > 0.05] == ["traffic mix"]
+    masked = log_of(tokens=noisy(shared=0.1) * np.where(hard, 1, 4) * (1 + 1.3 * LATE), task=hard)
+    assert not named(findings(masked))
+    assert named(findings(masked, given="task")) == {"cost"}
+
+
+def test_tasks_that_never_overlap_cannot_tell():
+    assert (
+        findings(log_of(tokens=noisy() * (1 + 3 * LATE), task=LATE), given="task")["cost"]["verdict"]
+        == "cannot tell"
+    )
+
+
+def test_two_bad_nights_are_an_incident_and_three_are_a_change():
+    assert not named(findings(log_of(tokens=noisy() * np.where(NIGHT >= 28, 50, 1))))
+    assert findings(log_of(tokens=noisy(shared=0.1) * np.where(NIGHT >= 27, 50, 1)))["cost"]["onset"] == "540"
+
+
+def test_a_few_events_after_a_constant_baseline_are_not_a_drift():
+    assert not named(findings(log_of(tokens=5, revisions=np.isin(RUN, [545, 565, 585]) * 1)))
+
+
+def test_dear_weekends_hide_no_step():
+    weekly = noisy(shared=0.05) * np.where(NIGHT % 7 > 4, 3, 1)
+    assert not named(findings(log_of(tokens=weekly)))
+    assert findings(log_of(tokens=weekly * (1 + 0.6 * LATE)))["cost"]["verdict"] == "detected"
+
+
+def test_a_step_is_dated_in_a_thousand_nights():
+    night = np.arange(5_000) // 5
+    found = findings(log_of(night, tokens=noisy(night) * np.where(night >= 950, 3, 1), score=noisy(night)))
+    assert named(found) == {"cost"} and abs(int(found["cost"]["onset"]) - 4_750) <= 10
+
+
+def test_too_much_noise_to_rule_out_a_strong_effect_cannot_tell():
+    assert findings(log_of(tokens=noisy(shared=2)))["cost"]["verdict"] == "cannot tell"
+
+
+def test_unknown_tokens_are_not_zero():
+    rows = log_of(tokens=[None if late and run % 4 else 70 for run, late in zip(RUN, LATE, strict=True)])
+    document = emmy.monitor(rows).to_dict()
+    assert (document["findings"][0]["recent"], document["findings"][0]["n"]) == (70, 375)
+    assert "225 runs" in document["warnings"][-1]["message"]
+
+
+def test_a_column_can_name_the_nights():
+    rows = log_of(tokens=noisy() * (1 + 2 * LATE), build=[f"v{night}" for night in NIGHT])
+    del rows["ts"]
+    assert findings(rows, night="build")["cost"]["windows"]["baseline"] == ["v0", "v14"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({}, {"period": "fortnight"}, "is not a period"),
+        ({}, {"period": "6h", "night": "node"}, "Pass one of them"),
+        ({"ts": None}, {"period": "6h"}, "has no times"),
+        ({}, {"given": "tsak"}, "no column"),
+        ({"sources_total": 3, "sources_unique": 4}, {}, 'run "0" ends with 4 distinct'),
+    ],
+)
+def test_bad_input_is_refused(columns, options, message):
+    with pytest.raises(emmy.InputError, match=message):
+        emmy.monitor(log_of(**columns), **options)
+
+
+def test_turn_taking_is_not_an_oscillation():
+    turns = np.arange(600 * 8)
+    rows = {"run_id": turns // 8, "seq": turns % 8, "node": np.array(["boss", "worker"])[turns % 2]}
+    entry = findings(rows)["oscillation"]
+    assert (entry["verdict"], entry["baseline"], entry["recent"]) == ("not detected", 1, 1)
+
+
+@pytest.mark.parametrize("folder", ["ag2", "magentic-one"])
+def test_real_chats_do_not_oscillate(data, folder):
+    assert not named(findings(data / "chats" / folder))
+
+
+def test_the_command_groups_draws_repeats_itself_and_fails_on_a_finding(tmp_path, capsys):
+    def run(*words):
+        with pytest.raises(SystemExit) as stop:
+            main([*map(str, words)])
+        return stop.value.code, capsys.readouterr().out
+
+    team = np.where(RUN % 2, "<b>$red$", "blue")
+    path, page = tmp_path / "runs.jsonl", tmp_path / "report.html"
+    pl.DataFrame(log_of(tokens=noisy() * (1 + 3 * LATE * (RUN % 2)), team=team)).write_ndjson(path)
+    status, out = run("monitor", path, "--by", "team", "--json", "--fail-on-finding", "--out", page)
+    document = json.loads(out)
+    assert (status, document["format"], document["log"]["episodes"]) == (3, "emmy.monitor/1", 600)
+    assert [e["group"] for e in document["findings"] if e["verdict"] == "detected"] == [{"team": "<b>$red$"}]
+    assert "&lt;b&gt;$red$" in page.read_text() and "<b>$red$" not in page.read_text()
+    assert json.loads(run(*shlex.split(document["command"])[1:], "--json")[1]) == document
+
+    status, out = run(
+        "monitor", path, "--where", "team=blue", "--fail-on-finding", "--out", tmp_path / "a.svg"
+    )
+    assert status == 0 and "No drift detected" in out
+    assert "<svg" in (tmp_path / "a.svg").read_text()
