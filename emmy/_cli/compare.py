@@ -18,6 +18,7 @@ def compare(
     task: Annotated[str | None, column("What the run was asked to do; runs are paired by it.")] = None,
     no_task: Annotated[bool, Option("--no-task", help="Take all runs as independent.")] = False,
     time: Annotated[str | None, column("When the run was made, or its night.")] = None,
+    no_time: Annotated[bool, Option("--no-time", help="Take no account of when runs were made.")] = False,
     weight: Annotated[Several, Option(metavar="MEASURE=N", help="Its weight in the score.")] = None,
     higher: Annotated[Several, Option(metavar="MEASURE", help="More of it is better.")] = None,
     lower: Annotated[Several, Option(metavar="MEASURE", help="Less of it is better.")] = None,
@@ -39,8 +40,9 @@ def compare(
     from emmy._cli import outputs
     from emmy._cli.progress import meter
 
-    if task is not None and no_task:
-        raise InputError("--task and --no-task contradict each other. Pass one of them.")
+    for name, named, off in (("task", task, no_task), ("time", time, no_time)):
+        if named is not None and off:
+            raise InputError(f"--{name} and --no-{name} contradict each other. Pass one of them.")
     path = outputs.checked(out)
     outputs.spare_inputs(path, map(os.path.expanduser, logs))
     with meter("comparing the arms"):
@@ -48,7 +50,7 @@ def compare(
             logs,
             arm=arm,
             task=False if no_task else task,
-            time=time,
+            time=False if no_time else time,
             weights=_weights(weight),
             higher=higher,
             lower=lower,

@@ -19,8 +19,12 @@ def summary(
     columns: flags.Columns = None,
     missing: flags.Missing = None,
     where: flags.Where = None,
+    extract: Annotated[str | None, Option(metavar="REGEX", help="Code each message by its match.")] = None,
     coordinator: Annotated[Several, Option(metavar="NODE", help="A node that hands out the work.")] = None,
     score: Annotated[str | None, column("Relate the diversity of the code to this.")] = None,
+    code_model: Annotated[
+        str | None, Option(metavar="MODEL", help="Embed the code with this sentence-transformers model.")
+    ] = None,
     alpha: flags.Alpha = 0.05,
     seed: flags.Seed = 0,
     json: flags.Json = False,
@@ -39,7 +43,11 @@ def summary(
     with meter("reading the log"):
         roles: dict[str, Any] = {"episode": episode, "step": step, "agent": agent, "action": action, "by": by}
         header = ",".join(columns) if columns else None
-        log = emmy.read(logs, **roles, columns=header, missing=missing, where=flags.kept(where))
+        log = emmy.read(
+            logs, **roles, columns=header, missing=missing, where=flags.kept(where), extract=extract
+        )
         outputs.spare_inputs(path, (file for file, _ in log._inputs))  # the files inside folders
-        result = emmy.summary(log, coordinator=coordinator, score=score, alpha=alpha, rng=seed)
+        result = emmy.summary(
+            log, coordinator=coordinator, score=score, model=code_model, alpha=alpha, rng=seed
+        )
     outputs.deliver(result, json, path)

@@ -99,6 +99,8 @@ class Arms:
 
     def contrast(self, first: int, second: int, factors: Floats, alpha: float) -> Contrast:
         """Σ factors · (the first arm's means − the second's)."""
+        if not factors.any():
+            return Contrast(0.0, (0.0, 0.0), 1.0, SMALLEST_P)
         pair, means = [first, second], self.units.means
         value = float((means[first] - means[second]) @ factors)
         if abs(value) <= ROUNDING * (np.abs(means[pair]) @ np.abs(factors)).sum():

@@ -15,7 +15,7 @@ LONGEST = 100_000  # characters of a block that are read; no model writes more i
 NAME, NUMBER, STRING = "NAME", "NUMBER", "STRING"
 
 _BLOCK = re.compile(
-    r"^[ \t>]*(?:[-*+] +|\d+\. +)?(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[\w+#-]*)[^\n`]*\n"
+    r"^[ \t>]*(?:[-*+] +|\d+\. +)?(?P<fence>`{3,}+|~{3,}+)[ \t]*(?P<language>[\w+#-]*)[^\n`]*\n"
     r"(?P<code>.*?)(?:(?P=fence)[`~]*[ \t\r]*$|\Z)",
     re.MULTILINE | re.DOTALL,
 )

@@ -9,7 +9,7 @@ from emmy._report import words
 from emmy._report.tables import Document, Report, Section
 from emmy._report.words import Entry
 
-_MOST_DIFFERENCES = 36  # with more, only those of the leader that were detected are listed
+_MOST_DIFFERENCES = 36  # with more, only those that were detected are listed, the leader's first
 _MOST_FLIPS = 5
 _MOST_PANELS = 12
 
@@ -128,8 +128,9 @@ def _saturation(document: Document) -> Iterator[Section]:
 
 
 def saturation(found: Entry) -> str:
+    workers = words.counted(found["workers"], "worker") if found["workers"] else "less than one worker"
     return (
-        f"one coordinator saturates at {words.counted(found['workers'], 'worker')}. A task takes "
+        f"one coordinator saturates at {workers}. A task takes "
         f"{words.number(found['task_s'], 3)} s and {words.number(found['decision_s'], 3)} s of deciding, "
         f"a ratio of {words.ranged(found['value'], found['interval'])}."
     )

@@ -119,6 +119,7 @@ def test_a_nights_noise_does_not_pass_for_a_difference(nights, winner):
     assert stats.ttest_ind(arms["a"]["cost"], arms["b"]["cost"]).pvalue < 0.01
     document = emmy.compare(arms).to_dict()
     assert (document["winner"], codes(document)) == (winner, [] if winner else ["not-interleaved"])
+    assert emmy.compare(arms, time=False).winner == "a"
 
 
 def test_one_arm_after_the_other_in_one_sitting_draws_a_warning():
@@ -137,6 +138,16 @@ def test_a_column_of_unknown_meaning_has_no_better_arm_until_it_is_told():
     (found,) = (document := emmy.compare(table).to_dict())["differences"]
     assert (found["verdict"], found["better"], document["leader"]) == ("detected", None, None)
     assert emmy.compare(table, higher="Tokens per second").winner == "b"
+
+
+def test_a_spreadsheet_of_answers_is_a_table_of_runs_and_not_a_chat(tmp_path):
+    rows = [
+        f"{'AB'[run % 2]};q{run // 2};ann;It is so.;{run % 2},5;{'Yes' if run else 'no'}" for run in range(20)
+    ]
+    text = "\r\n".join(["Variant;Question ID;Name;Response;Cost (USD);Success", *rows])
+    (tmp_path / "runs.csv").write_text(text, "utf-8-sig")
+    table = emmy.compare(tmp_path / "runs.csv").to_frame()
+    assert table["value"].to_list() == pytest.approx([0.5, 0.9, 1.5, 1])
 
 
 def test_queues_have_their_closed_form():

@@ -21,7 +21,6 @@ _ROLES = {
         "(?:task|problem|question|instance|item|case|scenario)(?:name)?",
     ),
     "time": ("ts|timestamp|datetime|createdat|startedat|starttime|start", "night|day|batch", "date"),
-    "run": ("(?:run|episode|trace|session)(?:id)?",),
 }
 _COUNTER = re.compile(
     r"(?:.*[\W_])?(?:id|index|idx|seed)|run|trial|episode|repeat|rep|epoch|seq|column \d+|unnamed: \d+", re.I

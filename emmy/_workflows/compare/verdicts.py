@@ -75,7 +75,8 @@ def _verdict(test: _Test, design: Design, tests: int, alpha: float) -> tuple[str
     found, unit = test.contrast, design.described["unit"]
     if found.interval is None:
         if design.arms.nights and design.arms.units.sizes[list(test.pair)].min() > 1.5:
-            return "cannot tell", "An arm ran on one night only, so the difference may be that night's."
+            hint = "If the night cannot matter, pass --no-time."
+            return "cannot tell", f"An arm ran on one night only, so a difference may be the night's. {hint}"
         return "cannot tell", f"An arm has only one {unit}."
     if test.p_adjusted <= alpha:
         return "detected", f"It is beyond chance, allowing for {counted(tests, 'comparison')}."
@@ -94,9 +95,7 @@ def _verdict(test: _Test, design: Design, tests: int, alpha: float) -> tuple[str
 def outcome(design: Design, scores: Floats | None, leads: list[Entry]) -> Entry:
     """The leader has the highest score. It is the winner only if it is shown to beat every other arm."""
     if scores is None:
-        reason = (
-            "No measure has a weight, so there is no score. Say which way is better: --higher or --lower."
-        )
+        reason = "There is no score. It needs a measure of 0 or more with a better way (--higher or --lower)."
         return {"verdict": "cannot tell", "winner": None, "leader": None, "reason": reason}
     leader = design.names[int(np.argmax(scores))]
     close = [entry for entry in leads if leader in entry["arms"] and entry["better"] != leader]

@@ -16,8 +16,9 @@ from emmy._base.version import __version__
 from emmy._logs.read import _names, _several
 from emmy._logs.table import Remarks
 from emmy._workflows import timing
+from emmy._workflows.compare.columns import Asked
 from emmy._workflows.compare.design import Design, design_of
-from emmy._workflows.compare.runs import Asked, Part, is_path, parts_of
+from emmy._workflows.compare.runs import Part, is_path, parts_of
 from emmy._workflows.compare.score import Score, has_ratio, score_of
 from emmy._workflows.compare.verdicts import Entry, differences, outcome
 from emmy._workflows.document import Result
@@ -62,7 +63,7 @@ def compare(
     *,
     arm: str | None = None,
     task: str | Literal[False] | None = None,
-    time: str | None = None,
+    time: str | Literal[False] | None = None,
     weights: Mapping[str, float] | None = None,
     higher: Names = None,
     lower: Names = None,
@@ -76,9 +77,10 @@ def compare(
 
     `logs` is a mapping from each arm's name to its log, a list of files with one for each arm, or one log
     whose column `arm` tells them apart. A table with one row for each run serves as a log. Runs are paired
-    by the column `task` (False for none), and `time` says when they were made; obvious names need not be
-    given. `weights` maps measures to their weights in the score; `higher` and `lower` name those for which
-    that is better. `coordinator` names the nodes that hand out work. `missing` and `where` are as in `read`.
+    by the column `task`, and `time` says when they were made; obvious names need not be given, and False
+    means none. `weights` maps measures to their weights in the score; `higher` and `lower` name those for
+    which that is better. `coordinator` names the nodes that hand out work. `missing` and `where` are as in
+    `read`.
 
     >>> compare({"old": {"cost": [9, 8, 9, 7, 8, 9]}, "new": {"cost": [5, 4, 6, 5, 4, 5]}}).winner
     'new'
@@ -102,7 +104,13 @@ def compare(
     usable = has_ratio(design) & np.array([way is not None for way in score.better])
     limits = _saturations(parts, _names(coordinator), alpha, remarks)
 
-    flags = {"arm": arm, "task": task or None, "time": time, "coordinator": coordinator, "missing": missing}
+    flags = {
+        "arm": arm,
+        "task": task or None,
+        "time": time or None,
+        "coordinator": coordinator,
+        "missing": missing,
+    }
     flags |= {"weight": [f"{name}={weight}" for name, weight in (weights or {}).items()], **ways}
     flags["where"] = [f"{name}={'' if one is None else one}" for name, some in kept.items() for one in some]
     document = {
@@ -134,7 +142,9 @@ def compare(
         "warnings": [asdict(notice) for notice in remarks.notices],
         "assumed": remarks.assumed,
         "inputs": [{"path": path, "sha256": digest} for part in parts for path, digest in part.inputs],
-        "command": _command(logs, flags | {"alpha": alpha, "seed": seed}, task is False),
+        "command": _command(
+            logs, flags | {"alpha": alpha, "seed": seed}, {"--no-task": task, "--no-time": time}
+        ),
     }
     return Comparison(plain(document))
 
@@ -186,10 +196,11 @@ def _saturations(parts: list[Part], asked: Sequence[str], alpha: float, remarks:
     return found
 
 
-def _command(logs: Any, flags: dict[str, Any], no_task: bool) -> str | None:
+def _command(logs: Any, flags: dict[str, Any], switches: dict[str, Any]) -> str | None:
     """None where the command line cannot name the logs as they were given."""
     paths = logs if isinstance(logs, list | tuple) else [logs]
     if not all(map(is_path, paths)):
         return None
     words = [word for flag, values in flags.items() for one in _names(values) for word in (f"--{flag}", one)]
-    return shlex.join(["emmy", "compare", *map(str, paths), *words, *["--no-task"] * no_task])
+    off = [flag for flag, value in switches.items() if value is False]
+    return shlex.join(["emmy", "compare", *map(str, paths), *words, *off])

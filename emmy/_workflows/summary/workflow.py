@@ -13,6 +13,7 @@ from emmy._base.types import Seed
 from emmy._base.version import __version__
 from emmy._logs.labels import counted, listed
 from emmy._logs.log import Log
+from emmy._logs.measures import column_for
 from emmy._logs.read import _names, read
 from emmy._logs.runs import runs_of, steps_of
 from emmy._logs.table import Remarks
@@ -56,6 +57,7 @@ def summary(
     by: Names = None,
     coordinator: Names = None,
     score: str | None = None,
+    model: str | None = None,
     alpha: float = 0.05,
     rng: Seed = 0,
 ) -> Summary:
@@ -63,7 +65,7 @@ def summary(
 
     `log` is a Log, or whatever `emmy.read` understands without help. `by` names columns with running costs
     for each value. `coordinator` names the nodes that hand out work. Where the messages hold code, its
-    diversity is related to the column `score`.
+    diversity is related to the column `score`; `model` is as in `code_diversity`.
 
     >>> log = {"run_id": [1, 2], "seq": 0, "node": "writer", "cost": [0.5, 1], "success": [True, False]}
     >>> summary(log).to_dict()["running_costs"]["cost_per_success"]["value"]
@@ -87,7 +89,13 @@ def summary(
         )
 
     flags: dict[str, Any] = {"by": [name for name in columns if name not in log._roles["by"]]}
-    flags |= {"coordinator": _names(coordinator), "score": score, "alpha": alpha, "seed": seed}
+    flags |= {
+        "coordinator": _names(coordinator),
+        "score": score,
+        "code-model": model,
+        "alpha": alpha,
+        "seed": seed,
+    }
     document = {
         "format": FORMAT,
         "version": __version__,
@@ -96,7 +104,7 @@ def summary(
         "log": contents(log, steps, runs),
         "running_costs": running_costs(runs, steps, leads, alpha),
         "groups": _groups(log, columns, runs, steps, leads, alpha),
-        "code_diversity": _code(log, score, alpha, seed, remarks) if "text" in steps.columns else None,
+        "code_diversity": _code(log, score, model, alpha, seed, remarks),
     }
     tail = provenance(log, remarks.notices, "summary", flags) | {"assumed": remarks.assumed}
     return Summary(plain(document | tail))
@@ -132,11 +140,17 @@ def _groups(
     return groups
 
 
-def _code(log: Log, score: str | None, alpha: float, seed: int, remarks: Remarks) -> dict[str, Any] | None:
-    runs = runs_with_code(log, score, None, remarks)
+def _code(
+    log: Log, score: str | None, model: str | None, alpha: float, seed: int, remarks: Remarks
+) -> dict[str, Any] | None:
+    runs = runs_with_code(log, score, None, remarks) if column_for(log._table, "text") else []
+    if not runs:
+        if score or model:
+            remarks.warn("no-code", "No message holds a fenced code block, so there is no code diversity.")
+        return None
     order = np.random.default_rng(seed).permutation(len(runs))
     sizes = np.array([len(runs[place]["blocks"]) for place in order])
     kept = np.sort(order[np.cumsum(sizes) - sizes < MOST_BLOCKS])
     if len(kept) < len(runs):
         remarks.assume(f"Code diversity is of {len(kept):,} runs drawn from the {len(runs):,} with code.")
-    return diversity_of([runs[place] for place in kept], None, alpha, seed) if runs else None
+    return diversity_of([runs[place] for place in kept], model, alpha, seed)
