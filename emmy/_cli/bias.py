@@ -47,7 +47,7 @@ def bias(
         log = read_runs(
             logs,
             {role: names for role, names in named.items() if names},
-            columns=",".join(columns) if columns else None,
+            [name.strip() for names in columns or () for name in names.split(",")],
             missing=missing,
             where=flags.kept(where),
         )

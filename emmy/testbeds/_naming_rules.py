@@ -43,7 +43,7 @@ def minimal(lean: float) -> Rule:
 
 
 def memories(length: int) -> list[Memory]:
-    pairs = list(product(range(2), repeat=2))
+    pairs = [(own, heard) for own in range(2) for heard in range(2)]
     return [memory for size in range(length + 1) for memory in product(pairs, repeat=size)]
 
 

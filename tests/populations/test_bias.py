@@ -72,6 +72,13 @@ def test_only_a_move_made_before_hearing_anyone_is_a_first_move():
     assert (first["value"], first["moves"]) == (pytest.approx(1 / 3), 9)
 
 
+def test_a_speaker_who_has_been_a_listener_gives_no_first_move():
+    talk = {"step": [1, 2, 3, 4], "speaker": list("abca"), "listener": list("bdac"), "word": list("ABAB")}
+    result = emmy.bias(talk)
+    assert result.to_dict()["bias"][0]["winners"] == {"A": 0, "B": 0} and "turn-taking" not in codes(result)
+    assert result.runs().select("agents", "first_moves").row(0) == (3, 1.0)
+
+
 def test_wins_match_the_exact_binomial_test():
     entry = only(scripted(*[won("A")] * 4, *[won("B")] * 13))
     exact = stats.binomtest(13, 17)

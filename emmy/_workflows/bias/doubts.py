@@ -12,7 +12,7 @@ from emmy._logs.log import Log
 from emmy._logs.names import seated
 from emmy._logs.roles import flags
 from emmy._workflows.bias.contest import Contest
-from emmy._workflows.bias.runs import Run
+from emmy._workflows.bias.runs import Run, listener_column
 from emmy._workflows.bias.verdict import judge
 
 _COMMITTED = "(?:is|n|num)?(?:committed|zealots?|stubborn)(?:[0-9]|[ab]|share|fraction)?"
@@ -37,11 +37,12 @@ def of_log(log: Log) -> Iterator[Notice]:
             "Each action column was taken for one agent. If the agents change from row to row, "
             f"pass {flags('agent', agents)}, in the order of the actions.",
         )
-    if not ((np.diff(moves.step) == 0) & (np.diff(moves.episode) == 0)).any():
+    together = (np.diff(moves.step) == 0) & (np.diff(moves.episode) == 0)
+    if not together.any() and listener_column(log) is None:
         yield Notice(
             "turn-taking",
-            "Each step holds one move, so the log does not show who listened. Some first moves may have "
-            "come after the agent heard others, which would count the population's bias as the agents' own.",
+            'Each step holds one move, and no column named "listener" says who heard it. First moves may '
+            "have come after the agent heard others, which counts the population's bias as the agents' own.",
         )
 
 

@@ -1,16 +1,20 @@
 """What happened in each run: the first moves, the winning name, and how long it took."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
-from emmy._base.types import Ints
+from emmy._base.types import Ints, Mask
+from emmy._logs.labels import name_key
 from emmy._logs.log import Log
 
 FEWEST_MOVES = 12  # two agents who toss coins agree on 90% of this many moves once in 150 times
 LASTING = 4  # windows; stray moves can spoil the last one, and over this many a little slack is safe
+_LISTENER = "(?:listener|hearer|receiver|addressee|partner)(?:id|name)?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,20 +36,41 @@ class Run:
 
 def runs_of(log: Log, consensus: float) -> list[Run]:
     edges = np.searchsorted(log._moves.episode, np.arange(log.episodes + 1)).tolist()
-    return [_run(log, slice(*ends), consensus) for ends in pairwise(edges)]
+    naive = _naive(log)
+    return [_run(log, slice(*ends), naive, consensus) for ends in pairwise(edges)]
 
 
-def _run(log: Log, rows: slice, consensus: float) -> Run:
+def listener_column(log: Log) -> str | None:
+    """In long form, the column that says who heard each move."""
+    columns = [] if len(log._roles["action"]) > 1 else log._table.columns
+    free = (name for name in columns if not any(name in names for names in log._roles.values()))
+    return next((name for name in free if re.fullmatch(_LISTENER, name_key(name))), None)
+
+
+def _naive(log: Log) -> Mask:
+    """For each move, whether no earlier step of its run names its agent as the listener."""
+    if (column := listener_column(log)) is None:
+        return np.ones(len(log._moves.step), bool)
+    moves = log.to_frame()
+    heard = (
+        moves.with_columns(agent=log._column(column)).group_by("episode", "agent").agg(heard=pl.min("step"))
+    )
+    moves = moves.join(heard, ["episode", "agent"], "left", maintain_order="left")
+    return (moves["step"] <= moves["heard"]).fill_null(True).to_numpy()
+
+
+def _run(log: Log, rows: slice, naive: Mask, consensus: float) -> Run:
     moves = log._moves
     agent, action, tick = moves.agent[rows], moves.action[rows], moves.step[rows]
     step = np.cumsum(np.diff(tick, prepend=tick[0] - 1) > 0)
     # An agent whose first move is missing has heard its partner by its second, and so gives none.
-    first = action[np.unique(agent + np.int64(len(log.agents)) * moves.seat[rows], return_index=True)[1]]
+    debuts = np.unique(agent + np.int64(len(log.agents)) * moves.seat[rows], return_index=True)[1]
+    first = action[debuts[naive[rows][debuts]]]
     played = action[action >= 0]
-    winner, place = _consensus(played, max(len(first), FEWEST_MOVES), consensus)
+    winner, place = _consensus(played, max(len(debuts), FEWEST_MOVES), consensus)
     return Run(
         start=rows.start,
-        agents=len(first),
+        agents=len(debuts),
         steps=int(step[-1]),
         first=first[first >= 0],
         played=played,

@@ -15,7 +15,8 @@ from emmy._logs.sources import load
 from emmy._logs.table import Remarks, Table
 
 _WORD = "(?:name|word|convention|symbol|signal|opinion)"
-_SEAT = "(?:agent|player|p)?(?:[0-9]|[abij])"
+_MEMBER = "(?:agent|player|p)"
+_SEAT = f"{_MEMBER}?[0-9abij]"
 _TALKER = "(?:speaker|listener|hearer)"
 _RUN = "(?:population|simulation|sim|replicate|repeat|rep|seed)(?:id|index|number)?"
 _SET_UP = "(?:model|llm|condition|treatment|variant|setup|config|arm)(?:id|name)?|n(?:um)?committed"
@@ -23,16 +24,14 @@ _SET_UP = "(?:model|llm|condition|treatment|variant|setup|config|arm)(?:id|name)
 Named = dict[str, list[str]]
 
 
-def read_runs(source: Any, named: Named, **options: Any) -> Log:
+def read_runs(source: Any, named: Named, columns: Sequence[str] = (), **options: Any) -> Log:
     """`emmy.read`, with the columns `named` for each role, and guesses for the roles that have none."""
-    guessed: Named = {}
-    if not options.get("columns"):
-        wanted = frozenset(name for names in named.values() for name in names)
-        table = load(source, Header((), wanted, tuple(named.get("action", ()))), Remarks())[0]
-        guessed = _guess(
-            table, {role: [table.find(n, f"--{role}") for n in ns] for role, ns in named.items()}
-        )
-    log = read(source, **(named | guessed), **options)
+    wanted = frozenset(name for names in named.values() for name in names)
+    header = Header(tuple(columns), wanted, tuple(named.get("action", ())))
+    table = load(source, header, Remarks())[0]
+    found = {role: [table.find(name, f"--{role}") for name in names] for role, names in named.items()}
+    guessed = _guess(table, found)
+    log = read(source, columns=columns, **(options | named | guessed))
     said = [f"Assumed from the column names: {flags(role, names)}." for role, names in guessed.items()]
     if "by" in guessed:
         said.append(
@@ -55,10 +54,9 @@ def _guess(table: Table, named: Named) -> Named:
             found["action"] = pairs if len(pairs) > 1 else single
     actions = named.get("action") or found.get("action", [])
     if len(actions) > 1 and not named.get("agent"):
-        agents = matching(f"(?:agent|player|p)(?:[0-9]|[abij])(?:id)?|{_TALKER}(?:id)?")
-        # Both lists are in the order of their names, which pairs each agent with its own word.
-        if len(agents) == len(actions) and actions == sorted(actions, key=name_key):
-            found["agent"] = agents
+        sitting = {_seat(name): name for name in matching(f"(?:{_MEMBER}[0-9abij]|{_TALKER})(?:id)?")}
+        if sorted(map(_seat, actions)) == sorted(sitting):
+            found["agent"] = [sitting[_seat(name)] for name in actions]
     episode = named.get("episode") or candidates("episode", free)
     if not episode and len(runs := matching(_RUN)) == 1:
         episode = found["episode"] = runs
@@ -68,6 +66,16 @@ def _guess(table: Table, named: Named) -> Named:
         set_ups = [name for name in matching(_SET_UP) if name not in agents]
         found["by"] = [name for name in set_ups if _names_set_ups(table, name, episode, agents[0])]
     return {role: names for role, names in found.items() if names}
+
+
+def _seat(name: str) -> str:
+    """Which of a pair a column belongs to.
+
+    >>> [_seat(name) for name in ("name1", "Player B id", "word_b", "listener_word", "reply")]
+    ['1', 'b', 'b', 'listener', '']
+    """
+    found = re.search(f"({_TALKER}|[0-9]|[abij]$)|^{_MEMBER}([abij])", name_key(name))
+    return found[1] or found[2] if found else ""
 
 
 def _names_set_ups(table: Table, name: str, episode: Sequence[str], agent: str) -> bool:
