@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from emmy._base.errors import InputError
 from emmy._cli import flags
 from emmy._cli.flags import Several, column
 
@@ -21,6 +22,21 @@ def audit(
     missing: flags.Missing = None,
     where: flags.Where = None,
     recode: Annotated[bool, Option("--recode", help="Relabel the actions within each episode.")] = False,
+    extract: Annotated[
+        str | None, Option(metavar="REGEX", help="The action is this pattern's match in the message.")
+    ] = None,
+    clusters: Annotated[
+        int | None, Option(metavar="N", help="The action is one of N clusters of messages.")
+    ] = None,
+    embed: Annotated[
+        str | None, Option(metavar="MODEL", help="Cluster by this sentence-transformers model.")
+    ] = None,
+    codebook: Annotated[
+        str | None, Option(metavar="FILE", help="Code the messages with a saved codebook.")
+    ] = None,
+    save_codebook: Annotated[
+        str | None, Option(metavar="FILE", help="Save the codebook (.json), to use again.")
+    ] = None,
     lags: Annotated[int, Option(metavar="N", help="Search for influence at lags 1 to N.")] = 1,
     stress: Annotated[str | None, column("With --score, read curvature under this load.")] = None,
     score: Annotated[str | None, column("How well the agents did.")] = None,
@@ -41,6 +57,7 @@ def audit(
 
     Obvious column names need no flag. Repeat a flag for several columns or values.
     The column @file holds each file's name.
+    Chats and traces need no flag; their messages are clustered unless --extract is given.
     """
     import emmy
     from emmy._cli import outputs
@@ -49,7 +66,10 @@ def audit(
     from emmy._workflows.result import LISTS
 
     path = outputs.checked(out)
-    outputs.spare_inputs(path, map(os.path.expanduser, logs))
+    book = outputs.checked(save_codebook, [".json"])
+    if book and path and book.resolve() == path.resolve():
+        raise InputError(f"{path}: is named for both --out and --save-codebook. Name two files.")
+    outputs.spare_inputs(path, map(os.path.expanduser, [*logs, *filter(None, [codebook])]))
 
     with meter("reading the log") as progress:
         log = emmy.read(
@@ -63,8 +83,15 @@ def audit(
             missing=missing,
             where=flags.kept(where),
             recode=recode,
+            extract=extract,
+            clusters=clusters,
+            embed=embed,
+            codebook=codebook,
         )
-        outputs.spare_inputs(path, (file for file, _ in log._inputs))  # the files inside folders
+        for written in (path, book):
+            outputs.spare_inputs(written, (file for file, _ in log._inputs))  # the files inside folders
+        if book and not log.codebook:
+            raise InputError("--save-codebook: no messages were coded. Pass --extract or --clusters.")
         progress("starting; the first run compiles for up to half a minute", 0, 1)
         result = emmy.audit(
             log,
@@ -80,5 +107,7 @@ def audit(
             progress=progress,
         )
     outputs.deliver(result, json, path)
+    if log.codebook:
+        outputs.save(book, log.codebook.save)
     if fail_on_finding and any(outline.findings(result._document[name]) for name in LISTS):
         raise Exit(flags.FINDING)

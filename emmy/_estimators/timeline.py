@@ -65,6 +65,8 @@ class Pair:
     history: int = 0
     others: Sequence[tuple[Codes, int]] = ()
     """Third agents to allow for, each with its lag."""
+    later: Sequence[Codes] = ()
+    """If the rows are the target's turns: the source's next acts after each, laid out as `source` is."""
 
     def tabulate(self, first_age: int = 0) -> tuple[Ints, Table]:
         """The rows with nothing missing, and their table of source against target within strata."""

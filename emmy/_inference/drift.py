@@ -33,6 +33,9 @@ _LITTLE_KEPT = 0.15
 _AHEAD = 5  # the source's later steps that are pooled, to show a drift too faint for one step
 _FASTEST = 2.5  # the most that drift is taken to fade in one step, once the target's past is known
 _MARGIN = 1.22  # what drift with an autocorrelation of 0.88 fades by over the next two steps, on average
+# These two are checked by `python -m phase0.turns`.
+_SIGN_OF_TURNS = 1.0  # lower than _SIGN, as short conversations have few later acts to show a drift
+_FADES = (1.1, 1.6)  # the least and the most that drift is taken to fade from one act of an agent to its next
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,35 @@ def lagged_peak(
     if not wary and rivalling < _strength(joint, [*on, *older]):
         return peak
     return replace(peak, score=_test(scene, peak, "source", one_sided=sticky))
+
+
+def turn_peak(scene: Scene, terms: Mapping[str, Term]) -> Peak | None:
+    """Between agents who take turns, drift shows as well in what the source does after the target's turn.
+
+    Its very next act may answer the target's, so the two after that stand in wherever there are any, scaled
+    up by how fast they fade. As in `same_step_peak`, the episodes get no levels.
+    """
+    rank = np.full(scene.pair.source.levels + 1, -1, np.int8)
+    rank[scene.pair.source.values] = scene.source.values
+    now, width = scene.at(scene.source, 1), scene.source.levels - 1
+    first, second, third = (rank[codes.values[scene.rows - 1]] for codes in scene.pair.later)
+    second = _either(second, first, now)
+    third = _either(third, second)
+    kept = {name: term for name, term in terms.items() if name != "episode" and not name.startswith("source")}
+    later = OneHot([(second, 1.0), (third, 1.0)], width)
+    fit, on = Regression(scene.core | kept | {"later": later}, scene.n), ["strata", *kept]
+    own = [name for name in on if not name.startswith("third")]  # they would hide the sign
+    (sign,) = _signs(fit, "source", "target", ["later"], own)
+    if sign < _SIGN_OF_TURNS:
+        return None
+    target = fit.residual("target", on)
+    seen, *faded = (fit.products(OneHot([(codes, 1.0)], width), target) for codes in (now, second, third))
+    near, far = (float((products * seen).sum()) for products in faded)
+    doubt = abs(near + far) / sign / 2  # a standard error of their difference, shared between them
+    fade = float(np.clip((near - doubt) / max(far + doubt, doubt, 1e-12), *_FADES))
+    contrast = OneHot([(now, 1.0), (second, -(fade**2) / 2), (third, -(fade**3) / 2)], width)
+    peak = Peak(contrast, fit, on, target)
+    return replace(peak, score=_test(scene, peak, "source", one_sided=True))
 
 
 def same_step_signs(habit: Regression, on: list[str]) -> tuple[float, float]:

@@ -119,7 +119,7 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
     scores: dict[str, Score] = {}
     signs, confounded = (0.0, 0.0), False
     for count, (name, terms) in enumerate(models.items(), 1):
-        watching = count == len(models) if lagged else name == "habit"
+        watching = not scene.pair.later and (count == len(models) if lagged else name == "habit")
         fitted = None  # frees the last model's memory before the next is built
         fitted = Fitted.of(scene, terms, drift.later_steps(scene) if watching else {})
         scores[name] = joint = score_test(scene, fitted.fit, fitted.on, fitted.source, fitted.target)
@@ -128,7 +128,9 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
         if watching and not lagged:
             signs = drift.same_step_signs(fitted.fit, fitted.on)
     assert fitted is not None
-    if lagged:
+    if scene.pair.later:
+        peak = drift.turn_peak(scene, every)
+    elif lagged:
         kept = joint.nats * scene.n / max(scene.table.nats, 1e-9) if confounded else None
         peak = drift.lagged_peak(scene, fitted.fit, every, kept, joint)
     else:
@@ -137,7 +139,8 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
     # Alone, a rival can hide a link that another rival cancels, so far stronger joint evidence overrules it.
     # Chance and habit keep their veto, as levels for short episodes do not bias them; but a rhythm, which
     # can put two agents out of step as easily as in step, cancels links in those too.
-    vetoes = () if "rhythm" in alone else ("chance", "habit")
+    # An act that stays in view for several turns makes those levels bias the joint test of a third agent too.
+    vetoes = () if "rhythm" in alone else ("chance", "habit", *["third agent"] * bool(scene.pair.later))
     caps = {name: 1.0 if name in vetoes else _OVERRULING * joint.p_value for name in ("chance", *alone)}
     scores = {name: replace(scores[name], p_value=min(scores[name].p_value, caps[name])) for name in alone}
     chance = replace(plain.rivals[0], p_value=min(plain.p_value, caps["chance"]))

@@ -54,13 +54,20 @@ def _episode(scene: Scene) -> dict[str, Term]:
 
 
 def _clock(scene: Scene) -> dict[str, Term]:
-    return {"clock": Factor.of_rounds(scene.pair.timeline.clock[scene.rows])} if scene.has_episodes else {}
+    if not scene.has_episodes:
+        return {}
+    clock = scene.pair.timeline.clock[scene.rows]
+    terms: dict[str, Term] = {"clock": Factor.of_rounds(clock)}
+    if scene.pair.later and np.ptp(clock - scene.age):  # it may as well change with its own turns
+        terms["turn"] = Factor.of_rounds(scene.age)
+    return terms
 
 
 def _rhythm(scene: Scene) -> dict[str, Term]:
     terms: dict[str, Term] = {}
     for period in periods(scene) if scene.has_time else ():
-        keys = scene.episode.values.astype(np.int64) * period + scene.pair.timeline.clock[scene.rows] % period
+        beat = scene.age if scene.pair.later else scene.pair.timeline.clock[scene.rows]
+        keys = scene.episode.values.astype(np.int64) * period + beat % period
         terms[f"period {period}"] = Factor(compact(keys, scene.episode.levels * period)[0], in_episode=True)
     return terms
 

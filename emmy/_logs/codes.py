@@ -59,6 +59,11 @@ def encode(column: pl.Series) -> Coded:
         column = column.fill_nan(None)
     if column.null_count() == len(column):
         return Coded(np.full(len(column), -1, np.int32), pl.Series([], dtype=pl.String))
+    if column.dtype == pl.Categorical:  # it has numbers already, though in no order
+        number, used = densify((column.to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy())
+        rows = np.empty(len(used), np.int64)
+        rows[number] = np.arange(len(number))
+        return Coded(number, column).renamed(column.gather(rows).cast(pl.String))
     values = column.unique().drop_nulls()
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         values = values.sort()

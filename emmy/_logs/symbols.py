@@ -82,8 +82,8 @@ class Coder:
             first = int(((texts.codes >= 0) & (symbols.codes < 0)).argmax()) % len(table)
             remarks.warn(
                 "uncoded-messages",
-                f"Only {done / total:.1%} of the messages have a symbol (first without: {table.place(first)}). "
-                "The findings say nothing of the others.",
+                f"Only {done / total:.1%} of the messages have a symbol (first without: "
+                f"{table.place(first)}). The findings say nothing of the others.",
             )
         return symbols
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from emmy._base.files import plain
 from emmy._base.types import Floats, Ints, Seed
 from emmy._base.version import __version__
 from emmy._base.work import Progress, cores
+from emmy._logs.checks import check_counts
 from emmy._logs.log import Log
 from emmy._logs.read import read
 from emmy._workflows import battery, colliders
@@ -22,6 +24,8 @@ from emmy._workflows.pairs import MOST_STRANGERS, Pairs
 from emmy._workflows.panel import LONGEST_LAG, Panel, column_codes, panels
 from emmy._workflows.responsiveness import responsiveness
 from emmy._workflows.result import FORMAT, LISTS, Audit
+from emmy._workflows.turn_pairs import TurnPairs
+from emmy._workflows.turns import takes_turns
 
 Names = str | Sequence[str] | None
 
@@ -59,6 +63,8 @@ def audit(
     if (stress is None) != (score is None):
         raise InputError("--stress and --score go together: name the column of each, or of neither.")
     log = log if isinstance(log, Log) else read(log, by=by)
+    if stress is None:
+        _check_actions(log)
     groups = list(dict.fromkeys([*log._roles["by"], *(log._find(name) for name in _names(by))]))
     conditions = _conditions(log, _names(given))
     measured = (log._numbers(stress), log._numbers(score)) if stress is not None else None
@@ -73,22 +79,25 @@ def audit(
     notices: list[Notice] = []
     amounts = {name: _amounts(log, name) for name in conditions}
     for panel in panels(log, groups, conditions):
-        produced = [
-            name
-            for name, numbers in amounts.items()
-            if colliders.looks_produced(
-                panel, panel.given[name], None if numbers is None else panel.lay_out(numbers, np.nan)
-            )
-        ]
-        found = _links(panel, log, produced, controls, settings)
+        turns = TurnPairs(panel, settings) if takes_turns(panel, log._kind) else None
+        produced = [name for name in conditions if _looks_produced(panel, turns, name, amounts[name])]
+        found = _links(panel, log, turns, produced, controls, settings)
         if measured:
             found["curvature"] = battery.curvatures(panel, *measured, settings)
         if faults:
-            found["contagion"] = battery.contagions(panel, faults, found["influence"], settings)
-            found["spread"] = [battery.fate(panel, faults, found["contagion"], found["influence"])]
+            exposed = turns.exposure if turns else partial(battery.Exposure.at_lag, panel)
+            found["contagion"] = battery.contagions(
+                exposed, faults, found["influence"], panel.group, settings
+            )
+            rounds = turns.speakers.side_by_side() if turns else panel
+            found["spread"] = [battery.fate(rounds, faults, found["contagion"], found["influence"])]
         for name, entries in found.items():
             lists[name] += entries
-        notices += [*map(colliders.notice, produced), *_notices(panel, found)]
+        notices += [
+            *map(colliders.notice, produced),
+            *_notices(panel, found),
+            *(_turn_notices(panel) if turns else ()),
+        ]
 
     options: dict[str, Any] = {
         "given": list(conditions),
@@ -104,6 +113,7 @@ def audit(
         "seed": seed,
         "alpha": settings.alpha,
         "log": log._overview(),
+        "coding": log._coding,
         "options": options,
     }
     flags: dict[str, Any] = {"by": [name for name in groups if name not in log._roles["by"]]}
@@ -114,12 +124,29 @@ def audit(
     return Audit(plain(head) | lists | plain(tail))
 
 
+def _check_actions(log: Log) -> None:
+    """A trace is read whatever its actions, since only an audit needs them."""
+    if not log._moves.actions:
+        raise InputError(
+            f"{log._table.name}: holds no messages, tools or keys written, so there are no actions to audit. "
+            f"{log._table.describe_columns()} Name one with --action."
+        )
+    check_counts(log._table, actions=len(log._moves.actions))
+
+
+def _looks_produced(panel: Panel, turns: TurnPairs | None, name: str, numbers: Floats | None) -> bool:
+    if turns:
+        return turns.looks_produced(name)
+    amounts = None if numbers is None else panel.lay_out(numbers, np.nan)
+    return colliders.looks_produced(panel, panel.given[name], amounts)
+
+
 def _links(
-    panel: Panel, log: Log, produced: list[str], controls: bool, settings: Settings
+    panel: Panel, log: Log, turns: TurnPairs | None, produced: list[str], controls: bool, settings: Settings
 ) -> dict[str, list[Entry]]:
-    pairs = Pairs(panel, settings)
+    pairs = turns or Pairs(panel, settings)
     tests = {"coordination": pairs.coordination(), "influence": pairs.influence()}
-    tests["responsiveness"] = responsiveness(panel, log, settings)
+    tests["responsiveness"] = [] if turns else responsiveness(panel, log, settings)
     found = {name: corrected(some, panel.group) for name, some in tests.items()}
     if produced:
         found = {
@@ -133,8 +160,12 @@ def _links(
     return found
 
 
+def _where(panel: Panel) -> str:
+    return "".join(f' where {column} is "{value}"' for column, value in panel.group.items())
+
+
 def _notices(panel: Panel, found: dict[str, list[Entry]]) -> list[Notice]:
-    where = "".join(f' where {column} is "{value}"' for column, value in panel.group.items())
+    where = _where(panel)
     notices = []
     if any(
         ghost["verdict"] == "detected" for control in found.get("controls", ()) for ghost in control["ghosts"]
@@ -149,13 +180,18 @@ def _notices(panel: Panel, found: dict[str, list[Entry]]) -> list[Notice]:
             f"With over {MOST_STRANGERS} agents, pairs that are never in the same episode are not listed."
         )
         notices.append(Notice("strangers", message))
-    if len(panel.players) > 1 and panel.present.sum(axis=0).max() == 1:
-        message = (
-            f"No two agents act at the same step{where}. If they take turns, number the steps by round, "
-            "so that each agent has a move at each step, and name that column with --step."
-        )
-        notices.append(Notice("turn-taking", message))
     return notices
+
+
+def _turn_notices(panel: Panel) -> list[Notice]:
+    message = (
+        f"The agents take turns{_where(panel)}, so influence runs from the source's latest act before the "
+        "target's turn (lag 2 is the act before that), and coordination is read only for agents that act at "
+        "the same step. If they really act at once, name the column of rounds with --step."
+    )
+    if len(set(panel.agents)) < len(panel.players):
+        message += " Where copies of one agent act at the same step, only the first was used."
+    return [Notice("turn-taking", message)]
 
 
 def _names(names: Any) -> list[Any]:

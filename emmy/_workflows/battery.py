@@ -1,6 +1,7 @@
 """The rest of an audit's battery: curvature under stress, and how a fault spreads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from emmy._base.errors import InputError
 from emmy._base.types import Floats, Ints
 from emmy._estimators.columns import Codes
+from emmy._estimators.timeline import Timeline
 from emmy._inference.slopes import Line
 from emmy._metrics.contagion import spread
 from emmy._metrics.curvature import bend
@@ -46,31 +48,49 @@ def bad_labels(bad: Sequence[str], labels: Sequence[str]) -> list[int]:
     return [labels.index(value) for value in bad]
 
 
-def contagions(panel: Panel, bad: list[int], influence: Sequence[Entry], settings: Settings) -> list[Entry]:
+@dataclass(frozen=True)
+class Exposure:
+    """A link's target, and beside each of its actions the source's action that it answers."""
+
+    source: Ints
+    target: Ints
+    given: list[Ints]
+    timeline: Timeline
+
+    @classmethod
+    def at_lag(cls, panel: Panel, link: Entry) -> "Exposure":
+        source, target = (panel.players.index(link[key]) for key in ("source", "target"))
+        past = panel.timeline.past(Codes(panel.actions[source], len(panel.labels)), link["lag"])
+        return cls(
+            past.values, panel.actions[target], [t[target] for t in panel.given.values()], panel.timeline
+        )
+
+
+def contagions(
+    exposed: Callable[[Entry], Exposure],
+    bad: list[int],
+    influence: Sequence[Entry],
+    group: dict[str, str],
+    settings: Settings,
+) -> list[Entry]:
     """Along each detected link: how much a fault in the source raises the target's chance of one."""
     links = [link for link in influence if link["verdict"] == "detected"]
-    faulty = _faulty(panel, bad)
-
-    def past(name: str, lag: int) -> Ints:
-        return panel.timeline.past(Codes(faulty[panel.players.index(name)], 2), lag).values
-
     found = []
     for link in links:
-        target = panel.players.index(link["target"])
-        beside = [
-            past(o["source"], o["lag"]) for o in links if o["target"] == link["target"] and o is not link
-        ]
-        exposure = past(link["source"], link["lag"]).astype(float)
-        exposure[(exposure < 0) | (past(link["target"], 1) != 0) | (faulty[target] < 0)] = np.nan
+        own = exposed(link)
+        beside = [exposed(o).source for o in links if o["target"] == link["target"] and o is not link]
+        exposure, outcome = _faulty(own.source, bad).astype(float), _faulty(own.target, bad)
+        was_sound = own.timeline.past(Codes(outcome, 2), 1).values == 0
+        exposure[(exposure < 0) | ~was_sound | (outcome < 0)] = np.nan
         given = strata(
-            [np.maximum(column, 0) for column in beside] + [t[target] for t in panel.given.values()]
+            [np.maximum(_faulty(column, bad), 0).astype(np.int32) for column in beside] + own.given
         )
         if (~np.isnan(exposure) & (given.values >= 0 if given else True)).any():
-            line = Line.of(exposure, faulty[target].astype(float), given, panel.timeline)
+            line = Line.of(exposure, outcome.astype(float), given, own.timeline)
             found.append(
                 ({key: link[key] for key in ("source", "target", "lag")}, spread(line, settings.alpha))
             )
-    return corrected_slopes(found, panel.group)
+    return corrected_slopes(found, group)
 
 
 def fate(panel: Panel, bad: list[int], found: Sequence[Entry], influence: Sequence[Entry]) -> Entry:
@@ -79,7 +99,7 @@ def fate(panel: Panel, bad: list[int], found: Sequence[Entry], influence: Sequen
     A fault is a run of bad steps, and each of its steps can start one along each link. The limits put
     every link at its own limit at once, so they are cautious.
     """
-    faulty = _faulty(panel, bad) == 1
+    faulty = _faulty(panel.actions, bad) == 1
     runs = (faulty & ~(np.roll(faulty, 1, axis=1) & (panel.timeline.age > 0))).sum(axis=1)
     length = faulty.sum(axis=1) / np.maximum(runs, 1)
     doubt = np.exp(2 * np.sqrt(np.maximum(1 - 1 / np.maximum(length, 1), 0) / np.maximum(runs, 1)))
@@ -132,6 +152,6 @@ def fate(panel: Panel, bad: list[int], found: Sequence[Entry], influence: Sequen
     }
 
 
-def _faulty(panel: Panel, bad: list[int]) -> Ints:
-    """[player, step]: 1 for a bad action, 0 for another, -1 for none."""
-    return np.where(panel.actions < 0, np.int8(-1), np.isin(panel.actions, bad))
+def _faulty(actions: Ints, bad: list[int]) -> Ints:
+    """1 for a bad action, 0 for another, -1 for none."""
+    return np.where(actions < 0, np.int8(-1), np.isin(actions, bad))

@@ -15,7 +15,7 @@ from emmy._inference.link import measure
 from emmy._workflows.findings import Entry, Settings, Tested, corrected
 from emmy._workflows.panel import Panel
 
-_PAIRS = 300  # the pairs of players that are looked at, at most
+MOST_PAIRS = 300  # the pairs of players that are looked at, at most
 _CREATED = 0.02  # bits of dependence that allowing for the column must create
 _NOISE = 5  # and how many standard errors of chance that must be
 _FIXED = 0.001  # the share of a column's entropy that the actions may leave, if they still "fix" it
@@ -38,14 +38,20 @@ def looks_produced(panel: Panel, column: Ints, numbers: Floats | None) -> bool:
         for pair in combinations(range(len(panel.players)), 2)
         if (panel.in_episode[pair[0]] & panel.in_episode[pair[1]]).any()
     )
-    for a, b in islice(met, _PAIRS):
+    for a, b in islice(met, MOST_PAIRS):
         for form in forms:
             for holder in (a,) if np.array_equal(form[a], form[b]) else (a, b):
-                columns = (panel.actions[a], panel.actions[b], form[holder], panel.timeline.episode)
-                rows = np.flatnonzero((columns[0] | columns[1] | columns[2]) >= 0)[:_ROWS]
-                if len(rows) and _produced(*(compact(c[rows], int(c.max()) + 1)[0] for c in columns)):
+                if produced(panel.actions[a], panel.actions[b], form[holder], panel.timeline.episode):
                     return True
     return False
+
+
+def produced(x: Ints, y: Ints, column: Ints, episode: Ints) -> bool:
+    """The same for two agents' actions, row by row."""
+    rows = np.flatnonzero((x | y | column) >= 0)[:_ROWS]
+    return bool(len(rows)) and _produced(
+        *(compact(c[rows], int(c.max()) + 1)[0] for c in (x, y, column, episode))
+    )
 
 
 def _produced(x: Codes, y: Codes, column: Codes, episode: Codes) -> bool:

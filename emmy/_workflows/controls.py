@@ -45,15 +45,17 @@ def ghost(test: Tested) -> Pair:
     pair = test.ask(())
     starts = run_starts(pair.timeline.episode)
     if len(starts) == 2:
-        return replace(
-            pair, source=Codes(np.roll(pair.source.values, len(pair.timeline) // 2), pair.source.levels)
-        )
-    lengths = np.diff(starts)
-    # Half the log away, as neighbouring episodes may share a partner or a set-up.
-    donor = np.repeat(np.roll(np.arange(len(lengths)), len(lengths) // 2), lengths)
-    inside = pair.timeline.age < lengths[donor]
-    values = np.where(inside, pair.source.values[np.where(inside, starts[donor] + pair.timeline.age, 0)], -1)
-    return replace(pair, source=Codes(values, pair.source.levels))
+        rows = np.roll(np.arange(len(pair.timeline)), len(pair.timeline) // 2)
+    else:
+        lengths = np.diff(starts)
+        # Half the log away, as neighbouring episodes may share a partner or a set-up.
+        donor = np.repeat(np.roll(np.arange(len(lengths)), len(lengths) // 2), lengths)
+        rows = np.where(pair.timeline.age < lengths[donor], starts[donor] + pair.timeline.age, -1)
+    source, *later = (
+        Codes(np.where(rows >= 0, codes.values[rows], -1), codes.levels)
+        for codes in (pair.source, *pair.later)
+    )
+    return replace(pair, source=source, later=later)
 
 
 def _plant(test: Tested, tests: int, settings: Settings) -> Entry:

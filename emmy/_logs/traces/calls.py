@@ -4,7 +4,7 @@ import polars as pl
 
 
 def as_steps(calls: pl.DataFrame) -> pl.DataFrame:
-    """Replace `start`, `end` (in nanoseconds since 1970) and `failed` by `seq`, `ts`, `elapsed_s` and `errors`.
+    """Replace `start`, `end` (nanoseconds since 1970) and `failed` by `seq`, `ts`, `elapsed_s` and `errors`.
 
     Calls that overlap share a step, so that nothing counts as seen before it was finished. A call with no
     end is an instant.

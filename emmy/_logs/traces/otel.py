@@ -29,8 +29,8 @@ def calls_of(table: Table, remarks: Remarks) -> Table:
     )
     if not calls:
         raise InputError(
-            f"{table.name}: none of its {counted(len(table), 'span')} is a call of a model, a tool or an agent. "
-            "Export spans with the GenAI (gen_ai.*) or the OpenInference attributes."
+            f"{table.name}: none of its {counted(len(table), 'span')} is a call of a model, a tool or "
+            "an agent. Export spans with the GenAI (gen_ai.*) or the OpenInference attributes."
         )
     _tell(table, traces, calls, remarks)
     schema = {

@@ -77,7 +77,9 @@ def read_transitions(file: IO[bytes], name: str, remarks: Remarks) -> Sheet:
             lines = np.arange(line, line + count, dtype=np.int32)
             if frame is None:
                 rows = _whole_rows(piece, line, name, torn)
-                frame, lines = frame_of_records(list(rows.values()), name), np.fromiter(rows, np.int32)
+                mended = "\n".join(json.dumps(row) for row in rows.values()).encode()
+                frame, lines = _parsed(mended, schema), np.fromiter(rows, np.int32)
+                frame = frame_of_records(list(rows.values()), name) if frame is None else frame
             frames.append(frame.cast(dict.fromkeys(_repeating(frame), pl.Categorical)))
             numbers.append(lines)
             line += count
