@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import emmy
+from phase0._study import Study, main
 
 
 @dataclass(frozen=True)
