@@ -98,9 +98,9 @@ def figure(document: Document) -> "Figure":
         for label, colour in endings.items():
             axes.plot([], [], color=colour, label=label)
         axes.axhline(entry["even_odds"], color="black", linewidth=0.7, linestyle=":")
-        axes.legend(fontsize=8, loc="center right")
+        axes.legend(fontsize=8, ncols=3, frameon=False, handlelength=1, columnspacing=1, loc=(0, 1))
         title = ", ".join(f"{column} {value}" for column, value in entry["group"].items())
-        axes.set_title(literal(f"{title}: " * bool(title) + entry["verdict"]), fontsize=10)
+        axes.set_title(literal(f"{title}: " * bool(title) + entry["verdict"]), fontsize=10, pad=20)
         axes.set(xlabel="step", ylabel=f'share of moves that are "{name}"', ylim=(-0.03, 1.03))
     return drawing
 

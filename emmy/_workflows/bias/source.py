@@ -31,7 +31,8 @@ def read_runs(source: Any, named: Named, columns: Sequence[str] = (), **options:
     table = load(source, header, Remarks())[0]
     found = {role: [table.find(name, f"--{role}") for name in names] for role, names in named.items()}
     guessed = _guess(table, found)
-    log = read(source, columns=columns, **(options | named | guessed))
+    options |= named | guessed
+    log = read(source, columns=columns, **options)
     said = [f"Assumed from the column names: {flags(role, names)}." for role, names in guessed.items()]
     if "by" in guessed:
         said.append(
