@@ -140,7 +140,9 @@ def _figure(document: Document) -> str:
     from emmy._report import figures
 
     measures, arms = document["measures"][:_MOST_PANELS], document["arms"]
-    figure, panels = figures.panels(len(measures), 3, (3.4, 0.9 + 0.3 * len(arms)))
+    figure, panels = figures.panels(
+        len(measures), 2 if len(measures) == 4 else 3, (3.4, 0.9 + 0.3 * len(arms))
+    )
     for axes, measure in zip(panels, measures, strict=True):
         for place, arm in enumerate(arms):
             found: dict[str, Any] = arm["measures"][measure["name"]]

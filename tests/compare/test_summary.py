@@ -81,6 +81,12 @@ def test_what_is_unknown_is_null_with_a_reason_and_never_0():
         assert found[name]["reason"]
 
 
+def test_runs_that_may_have_crashed_and_rows_with_no_price_draw_warnings():
+    log = {"run_id": [1, 2], "seq": 0, "node": "a", "tokens": 5, "cost": [1, None], "success": [True, None]}
+    warnings = emmy.summary(log).to_dict()["warnings"]
+    assert [warning["code"] for warning in warnings] == ["unknown-success", "unknown-cost"]
+
+
 def test_by_gives_the_running_costs_of_each_group(team):
     log = [
         row | {"tier": "ab"[int(row["run_id"][1]) % 2]}

@@ -74,7 +74,8 @@ class Score:
         return np.asarray(weights)
 
     def _best(self, means: Floats) -> Floats:
-        return np.where(self.lower, means.min(axis=-2, keepdims=True), means.max(axis=-2, keepdims=True))
+        least, most = means.min(axis=-2, keepdims=True), means.max(axis=-2, keepdims=True)
+        return np.asarray(np.where(self.lower, least, most))
 
 
 def score_of(

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from emmy._base.errors import InputError
+from emmy._logs.labels import counted
 from emmy._logs.log import Log
 from emmy._logs.measures import MEASURES, MODEL_CALL, column_for, measured
 from emmy._logs.table import Remarks
@@ -23,6 +24,22 @@ def without_misfits(log: Log, remarks: Remarks) -> Log:
                 remarks.warn("unread-column", f"{error} The column was left out of the running costs.")
                 table = replace(table, frame=table.frame.drop(name))
     return replace(log, _table=table)
+
+
+def warn_of_gaps(steps: pl.DataFrame, runs: pl.DataFrame, remarks: Remarks) -> None:
+    if "success" in runs.columns and 0 < (unknown := runs["success"].null_count()) < runs.height:
+        remarks.warn(
+            "unknown-success",
+            f"For {counted(unknown, 'run')} it is not known whether they succeeded, so the figures of "
+            "success leave them out. If they crashed, those figures are too good.",
+        )
+    priced = _has(steps, "cost") and _has(steps, "tokens")
+    if priced and (free := steps.filter(pl.col("tokens") > 0)["cost"].null_count()):
+        remarks.warn(
+            "unknown-cost",
+            f"There is no cost in {counted(free, 'row')} that used tokens. Unless other rows include it, "
+            "the costs are lower bounds.",
+        )
 
 
 def contents(log: Log, steps: pl.DataFrame, runs: pl.DataFrame) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._base.types import Seed
 from emmy._base.version import __version__
-from emmy._logs.labels import counted, listed
+from emmy._logs.labels import listed
 from emmy._logs.log import Log
 from emmy._logs.measures import column_for
 from emmy._logs.read import _names, read
@@ -22,7 +22,7 @@ from emmy._workflows.command import provenance
 from emmy._workflows.diversity import diversity_of, runs_with_code
 from emmy._workflows.document import Result
 from emmy._workflows.seeds import seed_of
-from emmy._workflows.summary.contents import contents, without_misfits
+from emmy._workflows.summary.contents import contents, warn_of_gaps, without_misfits
 from emmy._workflows.summary.costs import running_costs
 
 FORMAT = "emmy.summary/1"
@@ -81,12 +81,7 @@ def summary(
     leads = timing.coordinators(log.agents, _names(coordinator))
     if coordinator is None and "elapsed_s" in steps.columns:
         remarks.assumed += timing.guessed_coordinators(leads)
-    if "success" in runs.columns and 0 < (unknown := runs["success"].null_count()) < runs.height:
-        remarks.warn(
-            "unknown-success",
-            f"For {counted(unknown, 'run')} it is not known whether they succeeded, so the figures of "
-            "success leave them out. If they crashed, those figures are too good.",
-        )
+    warn_of_gaps(steps, runs, remarks)
 
     flags: dict[str, Any] = {"by": [name for name in columns if name not in log._roles["by"]]}
     flags |= {
