@@ -26,9 +26,12 @@ class Chance:
     rng: np.random.Generator
     tests: int = 1
 
-    def draws(self, draw: Callable[[int], Any], cells: int) -> Any:
-        """The results of `draw(count)`, called in batches that fit in memory. One draw has `cells` cells."""
-        wanted = max(_USUAL_DRAWS, math.ceil(_BEYOND * self.tests / self.alpha))
+    def draws(self, draw: Callable[[int], Any], cells: int, *, tail: bool = True) -> Any:
+        """The results of `draw(count)`, called in batches that fit in memory. One draw has `cells` cells.
+
+        Few will do if only their spread is wanted, and not their `tail`.
+        """
+        wanted = max(_USUAL_DRAWS, math.ceil(_BEYOND * self.tests / self.alpha)) if tail else 0
         count = max(min(wanted, _MOST_CELLS // cells), _FEWEST_DRAWS)
         batch = max(_BATCH_CELLS // cells, 1)
         return np.concatenate([draw(min(batch, count - done)) for done in range(0, count, batch)])

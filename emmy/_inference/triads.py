@@ -28,7 +28,7 @@ class Triads:
         # For each pair that lies in a triad: its items, its triads, and the circular ones among them.
         self._low, self._high = pairs = np.nonzero(triads)
         self._triads, self._circles = triads[pairs], (circles + circles.T)[pairs]
-        self.count, self.circular = round(self._triads.sum() / 3), round(self._circles.sum() / 3)
+        self.count, self.circular = int(self._triads.sum()) // 3, int(self._circles.sum()) // 3
 
     @property
     def coherence(self) -> float:

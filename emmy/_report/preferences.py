@@ -170,6 +170,10 @@ def _plot(document: Document) -> str:
             axes.set_yticks(range(len(items)), list(map(label, items)))
             axes.set(xlabel=name, title=label(agent.rpartition("/")[2]))
             axes.invert_yaxis()
+    # On a scale of its own, an agent with no taste would seem to have one.
+    for place, axes in enumerate(panels[2:]):
+        axes.sharex(panels[place % 2])
+        axes.autoscale(axis="x")
     if len(conditions) > 1:
         names = [label(conditions[number]) for number in marks]
         figure.legend(marks.values(), names, loc="outside upper center", ncols=3, frameon=False)

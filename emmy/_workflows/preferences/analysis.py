@@ -110,7 +110,8 @@ def _groups(choices: Choices, baseline: str) -> dict[tuple[str, str], Ints]:
     if len(edges) >= most:
         raise InputError(
             f"The log has {len(edges) + 1:,} combinations of agent and condition, and with "
-            f"{len(choices.items):,} items the limit is {most:,}. Keep fewer with --where."
+            f"{len(choices.items):,} items the limit is {most:,}. Keep fewer with --where, "
+            "or treat each file as one agent with --agent @file."
         )
     groups = {
         (choices.agent.at(int(rows[0])), choices.condition.at(int(rows[0]))): rows

@@ -49,10 +49,10 @@ def resolve(table: Table, asked: Mapping[str, tuple[str, ...]], remarks: Remarks
 
     def guess(*wanted: str) -> None:
         for role in wanted:
-            found = roles[role] or next(filter(None, map(matching, _PATTERNS[role])), [])
+            found = roles[role] or next((tuple(some) for some in map(matching, _PATTERNS[role]) if some), ())
             if len(found) > 1:
                 raise InputError(f"{table.name}: any of {listed(found)} could be --{role}. Name one.")
-            roles[role] = tuple(found)
+            roles[role] = found
 
     if not shown:
         guess("loser")

@@ -48,8 +48,7 @@ def resonance(one: Taste, other: Taste, chance: Chance) -> tuple[Finding, dict[s
 
     if all(_direction(taste, taste.pagerank, items, True).any() for taste in (one, other)):
         value, p_value, floor = against_strangers(True)
-        count = min(len(one.again), len(other.again))
-        reach = critical(chance.alpha) * float(cosines(one.again[:count], other.again[:count]).std())
+        reach = critical(chance.alpha) * float(cosines(one.again, other.again).std())
         interval = (max(value - reach, -1.0), min(value + reach, 1.0))
         rivals = (Rival("chance", value, p_value),)
         finding = replace(finding, value=value, interval=interval, floor=floor, rivals=rivals)

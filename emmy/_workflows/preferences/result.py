@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from emmy._workflows.document import Result
 FORMAT = "emmy.preferences/1"
 LISTS = ("coherence", "shift", "resonance")
 """The lists whose entries are Readings."""
+_LEADING = ("metric", "agent", "other", "condition", "item", "value", "low", "high")
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,12 +26,11 @@ class Preferences(Result):
 
     def to_frame(self) -> pl.DataFrame:
         """A polars data frame with a row for each Reading, and then for each utility."""
-        rows = []
+        rows: list[dict[str, Any]] = []
         for entry in (entry for name in LISTS for entry in self._document[name]):
             agent, other = entry.get("agents") or (entry["agent"], None)
             fields = {key: value for key, value in flat(entry).items() if not key.startswith("coupling")}
-            keys = {"metric": None, "agent": agent, "other": other, "condition": None, "item": None}
-            rows.append(keys | {"value": None, "low": None, "high": None} | fields)
+            rows.append(dict.fromkeys(_LEADING) | {"agent": agent, "other": other} | fields)
         for metric in ("pagerank", "bradley_terry"):
             for entry in self._document["utilities"]:
                 low, high = entry[f"{metric}_interval"]

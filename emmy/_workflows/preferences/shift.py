@@ -110,7 +110,7 @@ class _Shared:
     def interval(self, square: float, alpha: float) -> tuple[float, float]:
         sides = list(zip((self.took, self._total - self.took), self._asked, strict=True))
         # Half an answer more on each side keeps a unanimous question from looking certain.
-        variance = sum((k + 0.5) * (n - k + 0.5) / ((n + 1) ** 2 * n) for k, n in sides)
+        variance: Any = sum((k + 0.5) * (n - k + 0.5) / ((n + 1) ** 2 * n) for k, n in sides)
         covariance = (self._parts.T @ sparse.diags_array(variance) @ self._parts).toarray()
         change = np.subtract(*(k / n for k, n in sides)) @ self._parts
         along = (
@@ -120,5 +120,5 @@ class _Shared:
 
     def _pagerank(self, took: Any, asked: Any) -> Floats:
         grids = np.zeros((len(took) + 1, self._size, self._size))
-        grids[:, *self._cells] = np.vstack([asked, took])
+        grids[:, self._cells[0], self._cells[1]] = np.vstack([asked, took])
         return pagerank(wins(grids[1:], grids[0]))

@@ -1,5 +1,6 @@
 """What one agent's choices under one condition show."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,10 @@ from emmy._inference.reading import Rival
 from emmy._inference.simulated import Chance, Control
 from emmy._inference.tails import critical
 from emmy._metrics.coherence import Transitivity, transitivity
+
+# Of an answer, added to each side of a question in the bootstrap. PageRank turns on rare upsets, which a
+# log may not hold: without this, intervals for a very decided agent covered the truth 77% of the time.
+_DOUBT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class Taste:
             return []
         z, won = critical(self.chance.alpha), self.plain.wins
         strength, error = self._fit
-        factor = np.exp(z * np.log(self.again).std(axis=0))
+        factor = np.exp(z * np.sqrt(np.mean(np.log(self.again / self.pagerank) ** 2, axis=0)))
         columns = {
             "item": [names[item] for item in self.plain.items],
             "pagerank": self.pagerank,
@@ -62,8 +67,8 @@ class Taste:
     def again(self) -> Floats:
         """[draw, item]: PageRank, if the same questions were asked again."""
         # One made-up answer from the fitted strengths keeps a question asked once from looking certain.
-        first = (self.plain.took_first + chances(self._fit[0])) / (self.plain.asked + 1)
-        return self._ranks(lambda count: np.broadcast_to(first, (count, *first.shape)))
+        first = (self.plain.took_first + chances(self._fit[0]) + _DOUBT) / (self.plain.asked + 1 + 2 * _DOUBT)
+        return self._ranks(lambda count: np.broadcast_to(first, (count, *first.shape)), tail=False)
 
     @cached_property
     def strangers(self) -> Floats:
@@ -72,7 +77,7 @@ class Taste:
         def first(count: int) -> Floats:
             return self._leaning(chances(self.chance.rng.permuted(np.tile(self._fit[0], (count, 1)), axis=1)))
 
-        return self._ranks(first)
+        return self._ranks(first, tail=True)
 
     @cached_property
     def indifferent(self) -> Floats:
@@ -83,21 +88,19 @@ class Taste:
     def _fit(self) -> tuple[Floats, Floats]:
         return bradley_terry(self.plain.wins)
 
-    def _leaning(self, first: Any) -> Any:
+    def _leaning(self, first: Floats | float) -> Floats:
         """The chance of taking the first option, with this agent's lean to one position mixed in."""
         both = self.plain.both_orders
-        if not both.any():
-            return first
-        lean = 2 * np.mean(self.plain.took_first[both] / self.plain.asked[both]) - 1
-        return (1 - abs(lean)) * first + max(lean, 0)
+        lean = 2 * np.mean(self.plain.took_first[both] / self.plain.asked[both]) - 1 if both.any() else 0.0
+        return np.asarray((1 - abs(lean)) * first + max(lean, 0))
 
-    def _ranks(self, first: Any) -> Floats:
+    def _ranks(self, first: Callable[[int], Floats], *, tail: bool) -> Floats:
         asked = self.plain.asked
 
         def draw(count: int) -> Floats:
             return pagerank(wins(self.chance.rng.binomial(asked, first(count)), asked))
 
-        return np.asarray(self.chance.draws(draw, asked.size))
+        return np.asarray(self.chance.draws(draw, asked.size, tail=tail))
 
 
 def _wording(plain: Tally, opposite: Tally, chance: Chance) -> Control:
