@@ -17,6 +17,7 @@ SHORTEST_CHANGE = 3  # one or two bad nights are an incident, and not a drift
 SHORTEST_BASELINE = 4
 _SHORTEST_RAMP = 4  # a shorter one is as good as a step
 _SPIKE = 2.5  # how many standard deviations a night may lie from the median of the five around it
+_FEWEST_CYCLES = 3  # over two weeks, a step between them is exactly a trend plus a weekly rhythm
 _RHYTHM_P = 0.01  # a weaker rhythm only adds to the noise, which errs on the safe side
 _SHRINK = (
     20  # nights' worth of belief that nights are independent: a short log's autocorrelation is mostly noise
@@ -40,7 +41,8 @@ class Nights:
         """One series, from a value for each run. `night` counts from 0, and skips none."""
         size = np.bincount(night).astype(float)
         mean = np.bincount(night, values) / size
-        return cls(mean[None], size[None], np.bincount(night, (values - mean[night]) ** 2)[None])
+        squares = np.bincount(night, (values - mean[night]) ** 2).astype(float)
+        return cls(mean[None], size[None], squares[None])
 
 
 @dataclass(frozen=True)
@@ -100,15 +102,13 @@ def _without_rhythm(values: Floats, phase: Ints | None) -> tuple[Floats, Floats]
     """The values less a level for each phase, where an F test finds one; and the degrees of freedom spent."""
     count = values.shape[1]
     phases = np.unique(phase) if phase is not None else np.zeros(1)
-    if len(phases) < 2 or count < 2 * len(phases):
+    if len(phases) < 2 or count < _FEWEST_CYCLES * len(phases):
         return values, np.zeros((len(values), 1))
     # A cubic stands in for any drift, which would otherwise hide the rhythm or leak into it.
     trend = np.vander(np.linspace(-1, 1, count), 4)
-    levels = (phase == phases[1:, None]).T.astype(float)
+    levels = np.asarray(phase == phases[1:, None], float).T
     both = np.hstack([levels - levels.mean(0), trend])
     extra, left = len(phases) - 1, count - both.shape[1]
-    if left < 1:
-        return values, np.zeros((len(values), 1))
     fitted = values @ np.linalg.pinv(both).T
     unexplained = _sum((values - fitted @ both.T) ** 2) + _TINY
     gain = _sum((values - values @ np.linalg.pinv(trend).T @ trend.T) ** 2) - unexplained

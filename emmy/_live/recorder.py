@@ -29,6 +29,10 @@ def _truth(value: Any, name: str) -> bool:
     return bool(value)
 
 
+def _score(value: Any, name: str) -> float:
+    return amount(value, name, -math.inf)
+
+
 def _votes(value: Any, name: str) -> list[Any]:
     return [None if vote is None else label(vote, name) for vote in items(value, name)]
 
@@ -37,7 +41,7 @@ _OPTIONAL: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("sources_total", "sources_unique", "revisions", "errors", "context_tokens"), count),
     "success": _truth,
     "cost": amount,
-    "score": lambda value, name: amount(value, name, -math.inf),
+    "score": _score,
     "votes": _votes,
 }
 
@@ -102,7 +106,8 @@ class Recorder:
         try:
             yield fields
         finally:
-            self.record(run_id, node, **{"elapsed_s": round(time.perf_counter() - start, 6)} | fields)
+            fields.setdefault("elapsed_s", round(time.perf_counter() - start, 6))
+            self.record(run_id, node, **fields)
 
     @contextmanager
     def _alone(self) -> Iterator[BinaryIO]:

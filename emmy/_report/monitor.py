@@ -135,7 +135,7 @@ def _change(entry: Entry) -> str:
     if value is None:
         return "no value"
     if entry["unit"] == "difference":
-        return "+" * (value > 0) + words.ranged(value, interval)
+        return ("+" if value > 0 else "") + words.ranged(value, interval)
     return f"{value:+z,.1%}" + (" ({:+z,.0%} to {:+z,.0%})".format(*interval) if interval else "")
 
 

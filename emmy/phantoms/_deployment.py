@@ -109,7 +109,8 @@ class Deployment(Phantom):
 
         def factor() -> Floats:
             """Bounded, and with a mean of 1, so that it moves no detector's mean."""
-            return 1 + self.night_noise * math.sqrt(3) * rng.uniform(-1, 1, night[-1] + 1)[night]
+            reach = math.sqrt(3) * self.night_noise
+            return np.asarray(rng.uniform(1 - reach, 1 + reach, night[-1] + 1)[night])
 
         def log_normal(median: Floats) -> Floats:
             shared = rng.normal(0, self.night_noise, night[-1] + 1)[night]

@@ -110,6 +110,14 @@ def test_two_bad_nights_are_an_incident_and_three_are_a_change():
     assert findings(log_of(tokens=noisy(shared=0.1) * np.where(NIGHT >= 27, 50, 1)))["cost"]["onset"] == "540"
 
 
+def test_a_change_that_was_mended_is_no_finding():
+    night = np.arange(2_000) // 20
+    tokens = noisy(night) * np.where((night >= 40) & (night < 90), 4, 1)
+    assert named(findings(log_of(night[:1_800], tokens=tokens[:1_800]))) == {"cost"}
+    cost = findings(log_of(night, tokens=tokens))["cost"]
+    assert cost["verdict"] != "detected" and "has come back" in cost["reason"]
+
+
 def test_a_few_events_after_a_constant_baseline_are_not_a_drift():
     assert not named(findings(log_of(tokens=5, revisions=np.isin(RUN, [545, 565, 585]) * 1)))
 
@@ -149,6 +157,7 @@ def test_a_column_can_name_the_nights():
         ({}, {"period": "fortnight"}, "is not a period"),
         ({}, {"period": "6h", "night": "node"}, "Pass one of them"),
         ({"ts": None}, {"period": "6h"}, "has no times"),
+        ({"score": 1e200}, {}, "and the limit is"),
         ({}, {"given": "tsak"}, "no column"),
         ({"sources_total": 3, "sources_unique": 4}, {}, 'run "0" ends with 4 distinct'),
     ],

@@ -14,9 +14,11 @@ from emmy._inference.tails import SMALLEST_P
 from emmy._workflows.monitor.detectors import Series, Watch
 from emmy._workflows.monitor.nights import Calendar
 
+RECENT = 7  # nights: a whole week, so that a weekly rhythm cancels
 _P = attrgetter("p_adjusted")
 _TOGETHER = 2  # the weight of the detectors' sum, which shows a spiral nights before any one of them does
 _FINE = 1.5  # dating a change tries ramps of more lengths than finding it needs to
+_PLAINLY = 3  # standard errors, so that noise hardly ever passes for a recovery
 _DIGITS = 9  # values that agree so far, in standard deviations, differ only by rounding
 
 
@@ -30,6 +32,8 @@ class Alarm:
     rises: bool
     of_spread: bool
     inflation: float
+    recovered: bool
+    """Whether the change was real, but the recent nights are back at the baseline. That is no finding."""
     follows: bool = False
     """Whether it was found at the onset of another change, and not alone."""
 
@@ -50,15 +54,15 @@ class _Test:
 def alarms(
     watches: Sequence[Watch], calendar: Calendar, task: Ints | None, alpha: float, seed: int
 ) -> dict[str, Alarm]:
-    """For each detector that has enough nights. With `task`, each run is compared with those of its own.
+    """For each detector that has enough nights, and for their sum, "together".
 
-    Once a change is established, in one detector or in their sum, the others are also tested at its onset.
-    That needs no search, and so far less evidence.
+    With `task`, each run is compared with those of its own. Once any change is established, the other
+    detectors are also tested at its onset, which needs no search and so far less evidence.
     """
     tests = {
-        watch.detector.name: found
+        watch.detector.name: ready
         for watch in watches
-        if (found := [test for series in watch.tested if (test := _prepared(series, calendar, task))])
+        if (ready := [test for series in watch.tested if (test := _prepared(series, calendar, task))])
     }
     quiet = list(tests)
     if together := _together([test for some in tests.values() for test in some], calendar):
@@ -68,7 +72,9 @@ def alarms(
     def strongest(names: Sequence[str], onset: int | None) -> dict[str, Alarm]:
         total = sum(weights[name] for name in names)
         return {
-            name: min((_alarm(test, weights[name], total, onset, seed) for test in tests[name]), key=_P)
+            name: min(
+                (_alarm(test, weights[name], total, onset, alpha, seed) for test in tests[name]), key=_P
+            )
             for name in names
         }
 
@@ -100,7 +106,7 @@ def _together(tests: Sequence[_Test], calendar: Calendar) -> _Test | None:
     return _prepared(Series(np.sum(parts, axis=0), _TOGETHER, 0), calendar, None) if len(parts) > 1 else None
 
 
-def _alarm(test: _Test, weight: float, total: float, onset: int | None, seed: int) -> Alarm:
+def _alarm(test: _Test, weight: float, total: float, onset: int | None, alpha: float, seed: int) -> Alarm:
     """`weight` is that of the test's detector, and `total` that of all who share the error rate."""
     count = len(test.nights)
     at = None
@@ -114,6 +120,8 @@ def _alarm(test: _Test, weight: float, total: float, onset: int | None, seed: in
         chance = float(looks.at_known_onset(change.p_value, count)[0])
     rises = bool(change.rises[0] > 0)
     own = test.series.rise if rises else test.series.fall
+    recovered = 0 < chance * total <= alpha * own and _recovered(test.ranked.mean[0], int(change.onset[0]))
+    own *= not recovered
     return Alarm(
         min(chance * weight / own, 1.0) if own else 1.0,
         min(chance * total / own, 1.0) if own else 1.0,
@@ -121,7 +129,18 @@ def _alarm(test: _Test, weight: float, total: float, onset: int | None, seed: in
         rises,
         test.series.of_spread,
         float(dated.inflation[0]),
+        recovered,
     )
+
+
+def _recovered(means: Floats, onset: int) -> bool:
+    """Whether the last week is plainly apart from the other changed nights, and not from the baseline."""
+    if len(means) - onset < RECENT + SHORTEST_CHANGE:
+        return False
+    before, during, recent = (part.mean() for part in np.split(means, [onset, len(means) - RECENT]))
+    reach = _PLAINLY * np.diff(means).std() / np.sqrt(2 * RECENT)
+    way = np.sign(during - before)
+    return bool(way * (during - recent) > reach > way * (recent - before))
 
 
 def _prepared(series: Series, calendar: Calendar, task: Ints | None) -> _Test | None:

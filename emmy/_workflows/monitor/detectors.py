@@ -30,7 +30,7 @@ class Detector:
 DETECTORS = (
     Detector("cost", "tokens or cost", "median tokens per run", 8, 1, 0.5, relative=True, median=True),
     Detector("source_diversity", "sources_unique and sources_total", "share of sources distinct", 0, 1, 0.15),
-    Detector("oscillation", "nodes", "share of runs that oscillate", 1, 0, 0.2),
+    Detector("oscillation", "nodes", "share of runs with a repeated pattern", 1, 0, 0.2),
     Detector("revisions", "revisions", "revisions per run", 1, 0, 1),
     Detector(
         "disagreement", "votes of two or more voters", "share of voter pairs that differ", 0.5, 0.5, 0.2
@@ -93,7 +93,7 @@ def watches(runs: pl.DataFrame, night: Ints, task: Ints | None) -> list[Watch]:
 def _watch(detector: Detector, values: Floats) -> Watch:
     tested = values
     if detector.median and (values > 0).any():
-        tested = np.log(np.maximum(values, values[values > 0].min()))
+        tested = np.log(np.maximum(values, values[values > 0].min() / 2))
     return Watch(detector, values, (Series(tested, detector.rise, detector.fall),))
 
 

@@ -11,12 +11,11 @@ from emmy._inference.change import FEWEST_NIGHTS
 from emmy._inference.reading import Reading, Rival
 from emmy._logs.labels import counted, quoted
 from emmy._workflows.monitor import sizes
-from emmy._workflows.monitor.alarms import Alarm
+from emmy._workflows.monitor.alarms import RECENT, Alarm
 from emmy._workflows.monitor.detectors import Watch
 from emmy._workflows.monitor.nights import Calendar
 from emmy._workflows.monitor.sizes import Size
 
-RECENT = 7  # nights: a whole week, so that a weekly rhythm cancels
 MIX = "traffic mix"
 _METHOD = "nightly means of normal scores; the best step or ramp, against a bar simulated over all the nights"
 
@@ -42,7 +41,7 @@ def finding(
 
     found = alarm if alarm and alarm.p_adjusted <= alpha else None
     apparent = found or (plain if plain and plain.p_adjusted <= alpha else None)
-    windows = _windows(watch.known, night, apparent)
+    windows = _windows(watch.known, night, alarm if alarm and alarm.recovered else apparent)
     levels = [sizes.level(watch, window, night, alarm.inflation if alarm else 1.0) for window in windows]
     size = sizes.change(levels[0], levels[1], detector.relative, alpha)
     names = ("baseline", "recent")
@@ -71,7 +70,10 @@ def finding(
         entry["onset"] = runs.labels[int(np.searchsorted(night, found.onset))]
         reason = _detected(watch, runs, found, left, entry["onset"])
     else:
-        verdict, reason = _undetected(watch, left, by_mix=apparent is not None, tasks=runs.task is not None)
+        cause = f"The {MIX} can explain the change" if apparent else None
+        if alarm.recovered:
+            cause = f"It moved from {runs.calendar.labels[alarm.onset]} and has come back"
+        verdict, reason = _undetected(watch, left, cause, tasks=runs.task is not None)
     tested = {"p_value": alarm.p_value, "rivals": tuple(rivals)}
     return entry | _reading(watch, size, verdict, reason, alpha, **tested) | {"p_adjusted": alarm.p_adjusted}
 
@@ -111,19 +113,19 @@ def _reading(
 def _detected(watch: Watch, runs: Runs, alarm: Alarm, left: Size, onset: str) -> str:
     moved = "spread out" if alarm.of_spread else "risen" if alarm.rises else "fallen"
     reason = f"It has {moved} since run {quoted(onset)} ({runs.calendar.labels[alarm.onset]})"
-    reason += ", when other detectors changed too" * alarm.follows
+    reason += ", when other detectors moved too" * alarm.follows
     if runs.task is not None and left.value is not None and not alarm.of_spread:
         reason += f"; within tasks the change is {_amount(watch, left.value, '+')}"
     return reason + "."
 
 
-def _undetected(watch: Watch, left: Size, by_mix: bool, tasks: bool) -> tuple[Verdict, str]:
+def _undetected(watch: Watch, left: Size, cause: str | None, tasks: bool) -> tuple[Verdict, str]:
     detector = watch.detector
     strong = detector.strong * watch.scale
     # A fall in cost is a finding, but it is a rise that "not detected" has to rule out.
     rise, fall = detector.rise >= detector.fall, detector.fall >= detector.rise
     effect = f"a {'change' if rise and fall else 'rise' if rise else 'fall'} of {_amount(watch, strong)}"
-    opening = f"The {MIX} can explain the change" if by_mix else "No drift stands out from the nights' noise"
+    opening = cause or "No drift stands out from the nights' noise"
     if left.interval is None:
         if tasks:
             return "cannot tell", "The baseline and the recent runs have too little in common to compare."
@@ -131,7 +133,7 @@ def _undetected(watch: Watch, left: Size, by_mix: bool, tasks: bool) -> tuple[Ve
     low, high = left.interval
     if (rise and high >= strong) or (fall and low <= -strong):
         return "cannot tell", f"{opening}, but {effect}{' within tasks' * tasks} is not ruled out."
-    if not by_mix and ((low > 0 and not detector.rise) or (high < 0 and not detector.fall)):
+    if not cause and ((low > 0 and not detector.rise) or (high < 0 and not detector.fall)):
         opening = "It has moved, if at all, in the harmless direction"
     return "not detected", f"{opening}, and {effect}{' within tasks' * tasks} is ruled out."
 

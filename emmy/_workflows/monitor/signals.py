@@ -10,10 +10,13 @@ from emmy._logs.labels import counted, listed, quoted
 from emmy._logs.log import Log
 from emmy._logs.runs import runs_of, steps_of
 
+_LARGEST = 1e50  # the variance of a variance is a fourth power, which must not overflow
+
 
 def signals(log: Log) -> tuple[pl.DataFrame, list[Notice]]:
     """`runs_of`, with `oscillation` and `source_diversity`, and no `tokens` where some are missing."""
     runs = runs_of(log)
+    _check_sizes(runs, log._table.name)
     order = runs["run"].to_numpy()
     runs = runs.with_columns(oscillation=oscillating(log._moves.agent, log._moves.episode)[order] * 1.0)
     if {"sources_unique", "sources_total"} <= set(runs.columns):
@@ -57,6 +60,15 @@ def spreads(values: Floats, cell: Ints) -> tuple[Floats, Floats]:
     found = np.empty((2, len(cell)))
     found[:, order] = (values - total / size) ** 2 * size / others, distance / others
     return found[0], found[1]
+
+
+def _check_sizes(runs: pl.DataFrame, source: str) -> None:
+    for column in runs.select(pl.col(pl.Float64)):
+        if (large := column.abs() > _LARGEST).any():
+            raise InputError(
+                f"{source}: run {quoted(runs['label'].filter(large)[0])} has a {column.name} of "
+                f"{column.filter(large)[0]:g}, and the limit is {_LARGEST:g}. Correct it."
+            )
 
 
 def _diversity(runs: pl.DataFrame, source: str) -> pl.Expr:

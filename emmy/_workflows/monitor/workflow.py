@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import generator, level
+from emmy._base.checks import level
 from emmy._base.errors import InputError, Notice
 from emmy._base.files import plain
 from emmy._base.types import Seed
@@ -22,6 +22,7 @@ from emmy._workflows.monitor.findings import Runs, finding
 from emmy._workflows.monitor.nights import Calendar, Period, by_column, by_time
 from emmy._workflows.monitor.result import FORMAT, Monitoring
 from emmy._workflows.monitor.signals import signals
+from emmy._workflows.seeds import seed_of
 
 Names = str | Sequence[str] | None
 
@@ -51,8 +52,7 @@ def monitor(
     >>> [entry["name"] for entry in monitor(log).to_dict()["findings"] if entry["verdict"] == "detected"]
     ['revisions']
     """
-    draw, alpha = generator(rng), level(alpha)
-    seed = int(rng) if isinstance(rng, int | np.integer) else int(draw.integers(2**31))
+    alpha, seed = level(alpha), seed_of(rng)
     if period is not None and night is not None:
         raise InputError("--period and --night both say what a night is. Pass one of them.")
     span = None if period is None else Period.of(period)
