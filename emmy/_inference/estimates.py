@@ -55,7 +55,8 @@ class Pooled:
     """How far the repeats' own intervals say that the mean may be off, each way."""
     error: float
     """The standard error from the scatter between repeats."""
-    repeats: int
+    freedom: int
+    """Of that standard error."""
 
     @classmethod
     def of(cls, estimates: Sequence[Estimate]) -> "Pooled":
@@ -65,7 +66,7 @@ class Pooled:
         if np.isnan(above).any():  # bare numbers, whose only uncertainty is their scatter
             below = above = np.full(count, 0.0 if count >= FEWEST_NUMBERS else math.inf)
         down, up = (math.sqrt(float((side**2).sum())) / count for side in (below, above))
-        return cls(float(values.mean()), down, up, scatter / math.sqrt(count), count)
+        return cls(float(values.mean()), down, up, scatter / math.sqrt(count), count - 1)
 
     @property
     def known(self) -> bool:
@@ -73,7 +74,7 @@ class Pooled:
 
     def reaches(self, alpha: float, stricter: float) -> tuple[float, float]:
         """Below and above, at level 1 − `stricter`: the larger of its own uncertainty and the scatter."""
-        scatter = self.error * critical(stricter, self.repeats - 1) if self.repeats > 1 else 0.0
+        scatter = self.error * critical(stricter, self.freedom) if self.freedom else 0.0
         scale = critical(stricter) / critical(alpha)
         return max(scatter, self.below * scale), max(scatter, self.above * scale)
 

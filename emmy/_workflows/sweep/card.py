@@ -48,7 +48,7 @@ class Card(Result):
 
 def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], path: Path | None) -> Card:
     outcomes, config, log = Outcomes(design, by_key), design.config, design.log
-    equal, failed = validity.equal_teams(outcomes), _failed(outcomes)
+    equal, failed = validity.equal_teams(Grid(outcomes, "reward", "value")), _failed(outcomes)
     ran = [outcome for outcome in by_key.values() if "moves" in outcome]
     setups = [_setup(outcomes, setup) for setup in range(len(design.setups))]
     counts = {name: sum(outcome[name] for outcome in ran) for name in ("moves", "missing")}

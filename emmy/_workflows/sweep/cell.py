@@ -14,7 +14,7 @@ from emmy._inference.tails import critical
 from emmy._logs.log import Log
 from emmy._logs.parts import part
 from emmy._workflows.sweep.functions import Function, describe, name_of
-from emmy._workflows.sweep.metrics import BUILT_IN, Figure, Specimen, figure_of, reward
+from emmy._workflows.sweep.metrics import BUILT_IN, Figure, Specimen, figure_of
 from emmy._workflows.sweep.teams import Finished, Team
 
 Outcome = dict[str, Any]
@@ -46,16 +46,15 @@ class Cell:
     def _measure(self, log: Log) -> Outcome:
         link = self.team.link | self.measure
         figures, errors = {}, {}
-        for metric in self.metrics:
+        # The reward is always measured, as the card looks for teams that earn the same.
+        for metric in [*self.metrics, *["reward"] * ("reward" in link and "reward" not in self.metrics)]:
             try:
                 figures[name_of(metric)] = self._figure(metric, log, link)
             except (Exception, SystemExit) as error:
                 errors[name_of(metric)] = describe(error)
-        specimen = Specimen(log, link, self.alpha, np.random.default_rng(self.seed))
         return {
             "figures": figures,
             "errors": errors,
-            "performance": reward(specimen) if "reward" in link else None,
             # A truth is of the team's own link, and says nothing of another.
             "truth": self.team.truth if link == self.team.link else {},
             "episodes": log.episodes,

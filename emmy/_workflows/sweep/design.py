@@ -2,7 +2,9 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -55,7 +57,14 @@ class Design:
         return [name_of(metric) for metric in self.config.metrics]
 
     def name(self, setup: int) -> str:
-        return _named(self.setups[setup])
+        return self._names[setup]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """Without a model's publisher or a file's folder, unless it takes those to tell set-ups apart."""
+        whole = [_named(levels) for levels in self.setups]
+        short = [re.sub(r"=[^\W\d][\w./-]*/", "=", name) for name in whole]
+        return short if len(set(short)) == len(whole) else whole
 
     def where(self, condition: Condition) -> dict[str, Any]:
         """The condition, as the card's fields."""
@@ -165,6 +174,6 @@ def _with_metrics(config: Config, links: list[dict[str, Any]]) -> Config:
         if names.count(name) > 1:
             raise InputError(f'metrics: two are called "{name}". Rename one.')
     for name in config.margins:
-        if name not in names:
+        if name not in [*names, "reward"]:
             raise InputError(f"margins: {unknown(name, 'metric', names)}")
     return replace(config, metrics=chosen)

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from emmy._base.errors import Notice
 from emmy._base.files import plain
@@ -19,6 +20,7 @@ from emmy._workflows.sweep.cell import Cell, Outcome
 from emmy._workflows.sweep.design import Design
 from emmy._workflows.sweep.folder import Folder
 from emmy._workflows.sweep.functions import Function
+from emmy._workflows.sweep.grid import SHOWN
 from emmy._workflows.sweep.teams import Finished, Own, Talking
 
 FORMAT = "emmy.sweep-plan/1"
@@ -140,8 +142,9 @@ def rows_for_margin(setups: int, doses: int, repeats: int, margin: float, alpha:
     shape = (_TRIALS, doses, setups)
     means, reach = draw.standard_normal(shape), np.full(shape, critical(alpha))
     if repeats > 1:
-        scatter = np.sqrt(draw.chisquare(repeats - 1, shape) / (repeats - 1))
-        reach = np.maximum(reach, scatter * critical(alpha, repeats - 1))
+        squares = draw.chisquare(repeats - 1, shape)
+        scatter = np.sqrt(squares / (repeats - 1)) * critical(alpha, repeats - 1)
+        reach = np.where(squares > special.chdtri(repeats - 1, SHOWN), scatter, reach)
     highs = [
         (mean[..., None] - mean[:, None] + np.hypot(r[..., None], r[:, None])).max()
         for mean, r in zip(means, reach, strict=True)

@@ -2,13 +2,21 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
+import numpy as np
+
+from emmy._base.types import Floats
 from emmy._inference.estimates import Estimate, Field, Pooled
+from emmy._inference.tails import chi2_p, critical
 from emmy._workflows.sweep.cell import Outcome
 from emmy._workflows.sweep.design import Condition, Design
+
+SHOWN = 0.01
+"""The p-value at which some cells count as scattering more than the others."""
 
 _NOTHING = Estimate.between(None, None)
 
@@ -31,9 +39,6 @@ class Outcomes:
 
     def truth(self, setup: int, condition: Condition, name: str) -> Any:
         return next((o["truth"].get(name) for o in self.at(setup, condition) if "truth" in o), None)
-
-    def performance(self, setup: int, condition: Condition) -> Pooled:
-        return Pooled.of([_estimate(o.get("performance")) for o in self.at(setup, condition)] or [_NOTHING])
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,36 @@ class Grid:
         return [_estimate(figure) for figure in figures] or [_NOTHING]
 
     def pooled(self, setup: int, condition: Condition) -> Pooled:
-        return Pooled.of(self.estimates(setup, condition))
+        return self._pooled.get((setup, condition)) or Pooled.of([_NOTHING])
+
+    @cached_property
+    def _pooled(self) -> dict[tuple[int, Condition], Pooled]:
+        """A few repeats say little of their own scatter, so they borrow its size from the other cells.
+
+        What is borrowed is its ratio to the cells' own intervals. A condition keeps its own, and a set-up
+        its own, where that is shown to be larger.
+        """
+        z = critical(self.design.config.alpha)
+        found = {key: Pooled.of(self.estimates(*key)) for key in product(self.setups, self.design.conditions)}
+        own = {
+            key: (p.below + p.above) / 2 / z
+            for key, p in found.items()
+            if p.known and p.freedom and p.below + p.above > 0
+        }
+        scatter = {key: found[key].freedom * np.array([(found[key].error / own[key]) ** 2, 1]) for key in own}
+        by_setup: dict[int, Floats] = defaultdict(lambda: np.zeros(2))
+        for (setup, _), part in scatter.items():
+            by_setup[setup] += part
+        whole = sum(by_setup.values(), np.zeros(2))
+        for key in own:
+            squares, freedom = whole
+            for local, few in (by_setup[key[0]], scatter[key]):
+                if chi2_p(local / max(squares / freedom, 1), few) < SHOWN:
+                    squares, freedom = local, few
+            found[key] = replace(
+                found[key], error=own[key] * math.sqrt(squares / freedom), freedom=int(freedom)
+            )
+        return found
 
     def truth(self, setup: int, condition: Condition) -> float:
         """Of this very figure; NaN if it is not known."""

@@ -160,7 +160,7 @@ def _mutual_information(cell: Specimen) -> Figure:
     return _mean(np.log2(lift), episode, cell.alpha, "bits")
 
 
-def reward(cell: Specimen) -> Figure:
+def _reward(cell: Specimen) -> Figure:
     return _mean(cell.numbers("reward"), cell.episodes, cell.alpha, "")
 
 
@@ -189,7 +189,7 @@ BUILT_IN = {
     "agreement": Metric(_agreement),
     "cooperation": Metric(_cooperation, ("cooperate",)),
     "mutual_information": Metric(_mutual_information),
-    "reward": Metric(reward, ("reward",)),
+    "reward": Metric(_reward, ("reward",)),
     "density": Metric(_density),
 }
 

@@ -71,7 +71,7 @@ def _lack(design: Design, means: Means) -> str:
             if math.isnan(pooled.mean):
                 return f"a cell of {design.name(setup)} failed, or has no value"
             if not pooled.known:
-                few = pooled.repeats < FEWEST_NUMBERS and design.log is None
+                few = design.config.repeats < FEWEST_NUMBERS and design.log is None
                 return (
                     f"{design.name(setup)} has no interval" + f", which takes {FEWEST_NUMBERS} repeats" * few
                 )

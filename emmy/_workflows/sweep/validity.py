@@ -1,6 +1,7 @@
 """The second test: does a real change move the figure, even at equal task performance?"""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +11,7 @@ from scipy import stats
 from emmy._inference.estimates import Pooled, gaps
 from emmy._workflows.sweep.curves import Curves
 from emmy._workflows.sweep.design import Condition
-from emmy._workflows.sweep.grid import Grid, Outcomes
+from emmy._workflows.sweep.grid import Grid
 
 _STILL = 0.05  # of the whole swing. Bits, which start as a parabola, make a fifth of theirs in the lower half
 
@@ -34,7 +35,7 @@ def tracking(curves: Curves) -> dict[str, Any]:
         entries.append(
             {"setup": grid.design.name(setup), "verdict": verdict, "monotone": curve and curve.monotone}
             | {"swing": swing and swing["gap"], "rank_correlation": _rank_correlation(grid, setup, doses)}
-            | {"agents_respond": _responds(grid, setup, doses)}
+            | {"agents_respond": _differ(grid, setup, doses)}
         )
     found = _overall(entries, "It tracks the dose")
     if deaf := sum(entry["agents_respond"] is False and entry["verdict"] != "yes" for entry in entries):
@@ -48,8 +49,9 @@ def _saturates(means: list[Pooled], swing: float, alpha: float) -> bool:
     return any(gaps(half, alpha)[1].max() < _STILL * swing for half in halves)
 
 
-def _responds(grid: Grid, setup: int, doses: list[float]) -> bool | None:
-    truths = [grid.outcomes.truth(setup, dose, "coupling") for dose in doses]
+def _differ(grid: Grid, setup: int, conditions: Sequence[Condition]) -> bool | None:
+    """Whether the true coupling moves between these conditions, if it is known."""
+    truths = [grid.outcomes.truth(setup, condition, "coupling") for condition in conditions]
     return None if None in truths else bool(np.ptp(truths) > grid.design.config.margin)
 
 
@@ -60,22 +62,25 @@ def _rank_correlation(grid: Grid, setup: int, doses: list[float]) -> float | Non
     return float(stats.spearmanr(cells).statistic) if len(cells) > 2 and np.ptp(cells, axis=0).all() else None
 
 
-def equal_teams(outcomes: Outcomes) -> dict[int, tuple[Condition, Condition]]:
+def equal_teams(reward: Grid) -> dict[int, tuple[Condition, Condition]]:
     """For each set-up that has them, two different teams whose rewards are shown to be within the margin.
 
     They are the contrast's; or else the two doses furthest apart, if that is half their range or more.
     """
-    config = outcomes.design.config
+    config = reward.design.config
     pairs: list[tuple[Condition, Condition]] = list(combinations(config.contrast, 2))
     if config.dose and not pairs:
         doses = config.dose.every
         far = [(a, b) for a, b in combinations(doses, 2) if b - a >= (doses[-1] - doses[0]) / 2]
         pairs = [*sorted(far, key=lambda pair: pair[0] - pair[1])]
-    margin, found = config.margins.get("reward", config.margin), {}
-    for setup in range(len(outcomes.design.setups)):
+    found = {}
+    for setup in reward.setups:
         for pair in pairs:
-            rewards = [outcomes.performance(setup, condition) for condition in pair]
-            if gaps(rewards, config.alpha)[1].max() < margin:
+            rewards = [reward.pooled(setup, condition) for condition in pair]
+            if (
+                _differ(reward, setup, pair) is not False
+                and gaps(rewards, config.alpha)[1].max() < reward.margin
+            ):
                 found[setup] = pair
                 break
     return found
@@ -89,12 +94,8 @@ def separation(grid: Grid, equal: dict[int, tuple[Condition, Condition]]) -> dic
         verdict = (
             "yes" if found["shown"] > grid.margin else "no" if found["most"] < grid.margin else "cannot tell"
         )
-        rewards = _difference(
-            grid.outcomes.performance(setup, a), grid.outcomes.performance(setup, b), alpha, 1
-        )
         entries.append(
-            {"setup": grid.design.name(setup), "verdict": verdict, "teams": [a, b]}
-            | {"gap": found["gap"], "reward_gap": rewards["gap"]}
+            {"setup": grid.design.name(setup), "verdict": verdict, "teams": [a, b]} | {"gap": found["gap"]}
         )
     if not entries:
         lack = "No two different teams were shown to earn equal rewards; a table [contrast] can name two."
