@@ -4,12 +4,13 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from threading import Lock
 from typing import Any
 
 import numpy as np
+from jinja2 import TemplateError
 from scipy.special import logsumexp, softmax
 
 from emmy._base.errors import InputError
@@ -47,15 +48,21 @@ class Local(ExactModel):
                     self._known[question] = _odds([r[0] for r in replies], [logs[r] for r in replies])
         return [self._known[question] for question in questions]
 
-    def _replies(self, question: Question) -> list[Reply]:
-        chat = [{"role": "system", "content": question.system}] * bool(question.system)
-        chat.append({"role": "user", "content": question.user})
-        prompt = (
-            self._tokenizer.apply_chat_template(
-                chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
-            )
-            + question.prefill
+    def _prompt(self, question: Question) -> str:
+        render = partial(
+            self._tokenizer.apply_chat_template,
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
         )
+        system = [{"role": "system", "content": question.system}] * bool(question.system)
+        try:
+            return str(render([*system, {"role": "user", "content": question.user}]))
+        except TemplateError:  # some models' templates refuse a system message
+            return str(render([{"role": "user", "content": f"{question.system}\n\n{question.user}"}]))
+
+    def _replies(self, question: Question) -> list[Reply]:
+        prompt = self._prompt(question) + question.prefill
         texts = [prompt, *(prompt + " " * bool(question.prefill) + option for option in question.options)]
         # Each text is encoded whole, since a token can span the end of the prompt.
         encoded = self._tokenizer(texts, add_special_tokens=False)["input_ids"]
@@ -136,7 +143,7 @@ class Local(ExactModel):
             return getattr(transformers, kind).from_pretrained(
                 os.path.expanduser(self.name), trust_remote_code=False, **options
             )
-        except (OSError, ValueError) as error:
+        except Exception as error:  # the Hub, the tokenizer and the weights' reader each have their own
             cause = str(error).strip().partition("\n")[0]
             raise InputError(
                 f"model: cannot load {self.name!r} ({cause}). Pass the name of a chat model on the "

@@ -23,9 +23,10 @@ _MOST_ACTIONS = 16  # beyond it, a reading needs more episodes than a run usuall
 _MOST_LEVELS = 100
 _MOST_MOVES = 10_000_000
 _LABELLED = ("action", "sent", "heard", "secret")
+_FLAGS = ("delivered", "corrupted")
 
 Move = dict[str, Any]
-"""One agent's move at one step. Each entry is a column over the episodes, or one value for them all."""
+"""One agent's move at one step. Besides `step` and `agent`, each entry is a column over the episodes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,9 +69,12 @@ class Team(ABC):
         """Play and log this many episodes. A local model is asked each prompt once, however many they are."""
         episodes, draw = whole(episodes, "episodes", 1, _MOST_MOVES // self._calls(1)), generator(rng)
         stress = draw.choice(self._wire.levels, episodes)
-        moves = self._play(self._player(), stress, draw)
-        frames = [self._frame({"episode": np.arange(episodes), **each, "stress": stress}) for each in moves]
-        table = pl.concat(frames, how="diagonal")
+        table = self._table(list(self._play(self._player(), stress, draw)), stress)
+        if table["action"].null_count() == len(table):
+            raise InputError(
+                f"model: {open_model(self.model).name} named no action in {len(table):,} replies. "
+                "Try another wording, other names, or a model that follows instructions."
+            )
         return read(table, episode="episode", step="step", agent="agent", action="action")
 
     @property
@@ -125,10 +129,19 @@ class Team(ABC):
         options = tuple(self._labels[i] for i in self._listing)
         return Question(system, user.format(options=", ".join(options), **words), prefill, options)
 
-    def _frame(self, columns: Move) -> pl.DataFrame:
-        labels = pl.Series([None, *self._labels])
-        named = {name: labels.gather(columns[name] + 1) for name in _LABELLED if name in columns}
-        return pl.DataFrame(columns | named, nan_to_null=True)
+    def _table(self, moves: list[Move], stress: Floats) -> pl.DataFrame:
+        episode, absent = np.tile(np.arange(len(stress)), len(moves)), np.full(len(stress), -1)
+        table = pl.DataFrame([{name: each[name] for name in ("step", "agent")} for each in moves])
+        columns: dict[str, Any] = {
+            "episode": episode,
+            **table[np.arange(len(moves)).repeat(len(stress))].to_dict(),
+        }
+        for name in dict.fromkeys(name for each in moves for name in each if name not in columns):
+            columns[name] = np.concatenate([each.get(name, absent) for each in moves])
+            if name in _LABELLED + _FLAGS:
+                values = self._labels if name in _LABELLED else (False, True)
+                columns[name] = pl.Series([None, *values]).gather(columns[name] + 1)
+        return pl.DataFrame(columns | {"stress": stress[episode]}, nan_to_null=True)
 
     def _check_names(self) -> None:
         if isinstance(self.names, tuple):

@@ -60,7 +60,8 @@ class TeamTruth:
 def _apart(joint: Floats) -> Floats:
     """What P[stratum, source, target] would be with no link."""
     by_source = joint.sum(axis=2, keepdims=True)
-    return by_source * _ratio(joint.sum(axis=1, keepdims=True), by_source.sum(axis=1, keepdims=True))
+    usual = _ratio(joint.sum(axis=1, keepdims=True), by_source.sum(axis=1, keepdims=True))
+    return np.asarray(by_source * usual)
 
 
 def _coupling(joint: Floats) -> float:
