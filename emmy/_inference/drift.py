@@ -33,8 +33,9 @@ _LITTLE_KEPT = 0.15
 _AHEAD = 5  # the source's later steps that are pooled, to show a drift too faint for one step
 _FASTEST = 2.5  # the most that drift is taken to fade in one step, once the target's past is known
 _MARGIN = 1.22  # what drift with an autocorrelation of 0.88 fades by over the next two steps, on average
-# These two are checked by `python -m phase0.turns`.
-_SIGN_OF_TURNS = 1.0  # lower than _SIGN, as short conversations have few later acts to show a drift
+# These three are checked by `python -m phase0.turns`.
+_SHARES = (1 / 3, 2 / 3, 1.0)
+_FEW_ACTS = 100  # in fewer, a memory that could fake a link may not show
 _FADES = (1.1, 1.6)  # the least and the most that drift is taken to fade from one act of an agent to its next
 
 
@@ -124,29 +125,51 @@ def turn_peak(scene: Scene, terms: Mapping[str, Term]) -> Peak | None:
     """Between agents who take turns, drift shows as well in what the source does after the target's turn.
 
     Its very next act may answer the target's, so the two after that stand in wherever there are any, scaled
-    up by how fast they fade. As in `same_step_peak`, the episodes get no levels.
+    up by how fast they fade. Nothing gets levels within episodes, which would make drift fade faster.
     """
     rank = np.full(scene.pair.source.levels + 1, -1, np.int8)
     rank[scene.pair.source.values] = scene.source.values
     now, width = scene.at(scene.source, 1), scene.source.levels - 1
-    first, second, third = (rank[codes.values[scene.rows - 1]] for codes in scene.pair.later)
-    second = _either(second, first, now)
-    third = _either(third, second)
-    kept = {name: term for name, term in terms.items() if name != "episode" and not name.startswith("source")}
+    acts = [rank[codes.values[scene.rows - 1]] for codes in scene.pair.later]
+    second, third = _either(*acts[1::-1], now), _either(*acts[::-1], now)
+    kept = {
+        name: term for name, term in terms.items() if not name.startswith(("episode", "period", "source"))
+    }
     later = OneHot([(second, 1.0), (third, 1.0)], width)
     fit, on = Regression(scene.core | kept | {"later": later}, scene.n), ["strata", *kept]
     own = [name for name in on if not name.startswith("third")]  # they would hide the sign
     (sign,) = _signs(fit, "source", "target", ["later"], own)
-    if sign < _SIGN_OF_TURNS:
+    # A faint drift may fake a link and yet show no sign, so a source with memory is asked for none.
+    if sign < (0 if _remembers(now, acts[1]) else _SIGN):
         return None
     target = fit.residual("target", on)
     seen, *faded = (fit.products(OneHot([(codes, 1.0)], width), target) for codes in (now, second, third))
     near, far = (float((products * seen).sum()) for products in faded)
-    doubt = abs(near + far) / sign / 2  # a standard error of their difference, shared between them
+    doubt = abs(near + far) / max(sign, 1) / 2  # a standard error of their difference, shared between them
     fade = float(np.clip((near - doubt) / max(far + doubt, doubt, 1e-12), *_FADES))
-    contrast = OneHot([(now, 1.0), (second, -(fade**2) / 2), (third, -(fade**3) / 2)], width)
-    peak = Peak(contrast, fit, on, target)
-    return replace(peak, score=_test(scene, peak, "source", one_sided=True))
+    # Drift that grows, as toward an agreement, shows more later than now: each share of it must fall short.
+    peaks = [
+        Peak(
+            OneHot([(now, 1.0), (second, -share * fade**2 / 2), (third, -share * fade**3 / 2)], width),
+            fit,
+            on,
+            target,
+        )
+        for share in _SHARES
+    ]
+    scores = [_test(scene, peak, "source", one_sided=True) for peak in peaks]
+    return replace(peaks[-1], score=max(scores, key=lambda score: score.p_value))
+
+
+def _remembers(now: Ints, later: Ints) -> bool:
+    """Whether an agent's acts agree with its later ones beyond chance; true if too few show it."""
+    now, later = now[later >= 0], later[later >= 0]
+    size = int(max(now.max(initial=0), later.max(initial=0))) + 1
+    chance = float(np.bincount(now, minlength=size) @ np.bincount(later, minlength=size)) / max(len(now), 1)
+    return (
+        len(now) < _FEW_ACTS
+        or (now == later).sum() - chance > _SIGN * (chance * (1 - chance / len(now))) ** 0.5
+    )
 
 
 def same_step_signs(habit: Regression, on: list[str]) -> tuple[float, float]:

@@ -139,8 +139,9 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
     # Alone, a rival can hide a link that another rival cancels, so far stronger joint evidence overrules it.
     # Chance and habit keep their veto, as levels for short episodes do not bias them; but a rhythm, which
     # can put two agents out of step as easily as in step, cancels links in those too.
-    # An act that stays in view for several turns makes those levels bias the joint test of a third agent too.
-    vetoes = () if "rhythm" in alone else ("chance", "habit", *["third agent"] * bool(scene.pair.later))
+    vetoes: tuple[str, ...] = () if "rhythm" in alone else ("chance", "habit")
+    if scene.pair.later:  # an act that stays in view for several turns lets those levels bias the joint test
+        vetoes += ("third agent",)
     caps = {name: 1.0 if name in vetoes else _OVERRULING * joint.p_value for name in ("chance", *alone)}
     scores = {name: replace(scores[name], p_value=min(scores[name].p_value, caps[name])) for name in alone}
     chance = replace(plain.rivals[0], p_value=min(plain.p_value, caps["chance"]))

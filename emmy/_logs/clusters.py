@@ -18,8 +18,9 @@ _MESSAGES_PER_CELL = 20  # of a k × k table; the agents' pairs share them
 _SAMPLE = 5_000  # messages are enough to place a few centres
 _TERMS = 2_000
 _DIGITS = 6  # of the stored numbers, which are also the ones used, so that saving changes no symbol
-# A word, or one character of a script that is written without spaces. Part of the stored format.
-_WORD = r"[぀-ヿ㐀-鿿]|[^\W぀-ヿ㐀-鿿]+|[^\x00- ]"
+# A word, a sign, or one character of a script that is written without spaces. Part of the stored format.
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[^\W{_UNSPACED}]+|\S"
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +100,7 @@ def _names(bags: Any, labels: Ints, order: Ints, terms: list[str]) -> list[str]:
     names = []
     for number, label in enumerate(order, 1):
         own = np.asarray(bags[labels == label].mean(axis=0)).ravel()
-        telling = [terms[at] for at in np.argsort(usual - own, kind="stable")[:3] if own[at] > 0]
-        names.append(f"{number}: {' '.join(telling)}")
+        telling = [terms[at] for at in np.argsort(usual - own, kind="stable") if own[at] > 0]
+        telling.sort(key=lambda term: not term.isalnum())  # signs only where there are no words
+        names.append(f"{number}: {' '.join(telling[:3])}".strip())
     return names

@@ -23,6 +23,8 @@ class Coded:
 
     def renamed(self, values: pl.Series) -> "Coded":
         """The column with each value replaced. Equal replacements merge, and null is missing."""
+        if values.dtype == self.values.dtype == pl.String and values.equals(self.values):
+            return self
         merged = encode(values)
         return Coded(self.spread(merged.codes), merged.values)
 
@@ -63,7 +65,11 @@ def encode(column: pl.Series) -> Coded:
         number, used = densify((column.to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy())
         rows = np.empty(len(used), np.int64)
         rows[number] = np.arange(len(number))
-        return Coded(number, column).renamed(column.gather(rows).cast(pl.String))
+        names = column.gather(rows).cast(pl.String)
+        order = names.arg_sort(nulls_last=True).to_numpy()[: len(names) - names.null_count()]
+        rank = np.full(len(names), -1, np.int32)
+        rank[order] = np.arange(len(order))
+        return Coded(rank[number], names.gather(order))
     values = column.unique().drop_nulls()
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         values = values.sort()

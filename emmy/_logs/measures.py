@@ -162,7 +162,7 @@ def _times(table: Table, name: str) -> Floats:
 def _plain_times(column: pl.Series) -> Floats:
     """The times that programs write, quickly; NaN for the others."""
     if column.dtype in (pl.Date, pl.Datetime):
-        return column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+        return (column.dt.epoch("us") / 1e6).to_numpy()
     text = column if column.dtype.is_numeric() else spelled(column)
     seconds = text.cast(pl.Float64, strict=False).to_numpy()
     for _ in ("milliseconds", "microseconds", "nanoseconds"):

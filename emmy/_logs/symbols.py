@@ -11,8 +11,8 @@ import polars as pl
 from emmy._base.errors import InputError
 from emmy._logs import checks
 from emmy._logs.codebook import Codebook
-from emmy._logs.codes import Coded
-from emmy._logs.labels import counted, labels_of, listed, name_key, quoted, spelled
+from emmy._logs.codes import Coded, encode
+from emmy._logs.labels import counted, listed, name_key, quoted, spelled
 from emmy._logs.lists import items_of
 from emmy._logs.measures import column_for
 from emmy._logs.table import Remarks, Table
@@ -64,7 +64,7 @@ class Coder:
         if self.used is None:
             every = (messages[code] for code in texts.codes if code >= 0)
             self.used = Codebook.fit(every, clusters=self.clusters, model=self.embed)
-        symbols = table.labelled(Coded(texts.codes, pl.Series(self.used.code(messages), dtype=pl.String)))
+        symbols = table.labelled(texts.renamed(pl.Series(self.used.code(messages), dtype=pl.String)))
         total, done = int((texts.codes >= 0).sum()), int((symbols.codes >= 0).sum())
         if not done:
             example = f", such as {quoted(messages[0])}," if messages else ""
@@ -143,4 +143,5 @@ def _tools_or_messages(table: Table, coder: Coder, remarks: Remarks) -> Coded:
         texts = table.labelled(texts)
     codes = np.where(tools.codes >= 0, tools.codes + len(texts.values), texts.codes)
     both = pl.concat([texts.values, tools.values])
-    return Coded(codes, both).renamed(labels_of(both))
+    merged = encode(both)
+    return Coded(Coded(codes, both).spread(merged.codes), merged.values)

@@ -14,7 +14,7 @@ from emmy._logs.log import Moves
 from emmy._logs.measures import measured, unknown_tokens
 from emmy._logs.moves import agents_of, recoded
 from emmy._logs.names import candidates, counts_rounds
-from emmy._logs.numbers import numbers
+from emmy._logs.numbers import parse_numbers, refuse_others
 from emmy._logs.roles import Roles, flags
 from emmy._logs.steps import steps_from, steps_in_order
 from emmy._logs.symbols import Coder, trace_actions
@@ -101,7 +101,10 @@ def _steps(table: Table, roles: Roles, episode: Ints, remarks: Remarks) -> Ints:
     if [name_key(name) for name in roles.step] != ["seq"]:
         return steps_from(table, roles.step, episode, remarks)
     # Only the order of `seq` counts: writers number from 0 or 1, within a run or across runs.
-    rank = np.unique(numbers(table, roles.step[0]), return_inverse=True)[1]
+    column = table.values(roles.step[0])
+    found = parse_numbers(column, table, roles.step[0])
+    refuse_others(column, found, table, roles.step[0], "a number")
+    rank = column.spread(np.unique(found, return_inverse=True)[1])
     moment = combine([episode, rank], len(table))
     first = np.full(int(episode.max()) + 1, len(table))
     np.minimum.at(first, episode, moment)

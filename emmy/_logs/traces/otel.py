@@ -56,17 +56,17 @@ def _tell(table: Table, traces: dict[str, dict[str, Span]], calls: list[Span], r
         if (n := sum(call["kind"] == kind for call in calls))
     ]
     remarks.assume(f"Read as OpenTelemetry, with each trace as one episode: {', '.join(kinds)}.")
-    skipped = {
-        "span": (spans - len(calls), "that wrap a call, or are no agent's call"),
-        "copy of a span": (len(table) - spans, "exported again"),
-        "trace": (len(traces) - len({call["run_id"] for call in calls}), "with no call"),
-    }
-    if parts := [
-        f"{counted(n, noun)} {why}".replace("copy of a spans", "copies of spans")
-        for noun, (n, why) in skipped.items()
-        if n
-    ]:
-        remarks.warn("skipped-spans", f"Skipped {'; '.join(parts)}.")
+    remarks.count(
+        "Skipped {} with no call of a model, a tool or an agent.",
+        len(traces) - len({call["run_id"] for call in calls}),
+        "trace",
+    )
+    remarks.count("Skipped {} that had been exported before.", len(table) - spans, "span")
+    if spans > len(calls):
+        skipped = counted(spans - len(calls), "span")
+        remarks.warn(
+            "skipped-spans", f"Skipped {skipped} of {spans:,}, which wrap a call or are no agent's call."
+        )
     plain, once = table.frame["tokens"].sum(), sum(call["tokens"] or 0 for call in calls)
     if plain > once:
         remarks.assume(

@@ -180,9 +180,11 @@ def _value(tagged: Any) -> Any:
     if not isinstance(tagged, Mapping):
         return tagged
     kind, value = next(((kind, value) for kind, value in tagged.items() if value is not None), ("", None))
+    if not isinstance(value, Mapping):
+        return value
     if kind.startswith("array"):
         return [_value(item) for item in value.get("values") or ()]
-    return _attributes({"attributes": value.get("values")}) if kind.startswith("kvlist") else value
+    return _attributes({"attributes": value.get("values")})
 
 
 def _first(found: Any, keys: Iterable[str]) -> Any:

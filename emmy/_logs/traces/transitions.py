@@ -11,9 +11,9 @@ import polars as pl
 
 from emmy._base.errors import InputError
 from emmy._logs import limits
-from emmy._logs.formats.columns import Sheet, stack
+from emmy._logs.formats.columns import Sheet
 from emmy._logs.formats.memory import frame_of_records
-from emmy._logs.labels import name_key, quoted
+from emmy._logs.labels import name_key, quoted, spelled
 from emmy._logs.names import candidates
 from emmy._logs.table import Remarks, Table
 
@@ -117,7 +117,7 @@ def _parsed(chunk: bytes, schema: dict[str, pl.DataType]) -> pl.DataFrame | None
         if frame is None:
             return None
         for name, kind in frame.schema.items():
-            if kind != pl.Null and (schema.get(name), kind) != (pl.Float64, pl.Int64):
+            if kind != pl.Null and not (kind == pl.Int64 and schema.get(name) == pl.Float64):
                 schema[name] = pl.String() if kind == pl.List else kind
         if pl.List in frame.dtypes:
             frame = _attempt(chunk, schema={name: schema.get(name, pl.String()) for name in frame.columns})
@@ -185,18 +185,14 @@ def _cut_short(line: str, error: json.JSONDecodeError) -> bool:
 
 
 def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """The chunks one under another. A column keeps its numbers where chunks hold whole ones, or none."""
-    kinds: dict[str, set[pl.DataType]] = {}
-    for column in (column for frame in frames for column in frame):
-        kinds.setdefault(column.name, set()).update([column.dtype] * (column.null_count() < len(column)))
-    widest = {
-        name: pl.Float64() if found == {pl.Int64(), pl.Float64()} else next(iter(found), pl.String())
-        for name, found in kinds.items()
-        if len(found) < 2 or found == {pl.Int64(), pl.Float64()}
-    }
-    return stack(
-        [
-            frame.with_columns(one.cast(widest[one.name]) for one in frame if one.name in widest)
-            for frame in frames
-        ]
-    )
+    """The chunks one under another. Whole numbers widen to floats, and any other mixture to text."""
+    text = [name for name in _LABELS if any(frame.schema.get(name) == pl.Categorical for frame in frames)]
+    alike = [
+        frame.with_columns(
+            spelled(frame[name]).cast(pl.Categorical)
+            for name in text
+            if frame.schema.get(name, pl.Categorical) != pl.Categorical
+        )
+        for frame in frames
+    ]
+    return pl.concat(alike, how="diagonal_relaxed", rechunk=False)
