@@ -297,3 +297,18 @@ def test_large_alphabets():
 def test_a_rhythm_is_found_beneath_a_long_memory():
     readings = read(phantoms.Gauntlet(["rhythm", "reverse"], metric="coordination"), 5_000, 20)
     assert at_most(0.1, [reading.verdict == "detected" for reading in readings])
+
+
+@pytest.mark.parametrize("rounds", [4, 10])
+def test_coupling_of_agents_who_copy_each_other_is_covered_in_short_episodes(rounds):
+    rng, missed = np.random.default_rng(0), []
+    for _ in range(20):
+        moves = rng.integers(2, size=(rounds, 2, 400))
+        for step in range(1, rounds):
+            moves[step] = np.where(rng.random((2, 400)) < 0.65, moves[step - 1, ::-1], moves[step])
+        source, target = moves.transpose(1, 2, 0).reshape(2, -1)
+        low, high = emmy.influence(
+            source, target, episode=np.arange(400).repeat(rounds), rng=0
+        ).coupling.interval
+        missed.append(not low <= 0.65 <= high)
+    assert at_most(0.05, missed)

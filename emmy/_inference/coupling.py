@@ -38,6 +38,8 @@ class Match:
     """What one more step at which the target did not copy would take off κ, as a share of it."""
     fits: bool = True
     """False where no one mapping, followed equally often throughout, describes the link."""
+    doubt: float = 1.0
+    """The factor by which a bias of unknown size may have moved κ, either way."""
 
     @classmethod
     def of(cls, sums: Floats, labels: int) -> "Match | None":
@@ -67,6 +69,7 @@ class Match:
         value, low, high = (math.sqrt(min(max(v, 0), 1)) for v in (self.squared + self.unit, *limits))
         # However far below chance the estimate fell, no log rules out less than its own noise.
         least = min(math.pow(self.null_variance, 0.25), 1.0)
+        low, high = low / self.doubt, min(high * self.doubt, 1.0)
         return Coupling(value, (min(max(low * (1 - self.miss), 0.0), value), max(high, value, least)))
 
 
@@ -86,16 +89,29 @@ def _match_pooled(scene: Scene, fitted: Fitted, alpha: float, peak: Peak | None)
     mapped = _mapped(scene, OneHot.of(scene.at(scene.source, scene.pair.lag), scene.source.levels), mappings)
     residual = fitted.fit.residual(mapped, fitted.on)
     slope, variance = _slope(scene, residual, residual, fitted.target_in_time, alpha)
+    doubt = 1.0
     if peak and peak.of_source:
         contrast = peak.fit.residual(_mapped(scene, peak.contrast, mappings), peak.on)
         at_peak, wider = _slope(scene, contrast, peak.fit.residual(mapped, peak.on), peak.response, alpha)
         # The contrast is noisier, so it is used only where drift has plainly inflated the slope.
         if math.isfinite(wider) and slope - at_peak > critical(0.1) * math.sqrt(max(wider - variance, 0)):
-            slope, variance = max(at_peak, 0.0), wider
+            doubt = 1 / math.sqrt(_left_by_levels(scene, peak))
+            slope, variance = max(at_peak, 0.0) * doubt, wider
     if not math.isfinite(variance):
         return None
     found = rough.scaled(slope / (sums[4] / sums[3]))
-    return replace(found, unit=variance, null_variance=max(found.null_variance, rough.null_variance))
+    null_variance = max(found.null_variance, rough.null_variance)
+    return replace(found, unit=variance, null_variance=null_variance, doubt=doubt)
+
+
+def _left_by_levels(scene: Scene, peak: Peak) -> float:
+    """The least share of a lagged link that the contrast still shows once episodes have their own levels.
+
+    A level fitted to r rows holds each row's future too, and takes up to 1 / r of the link (Nickell's
+    bias): all of that where the agents follow each other, and less where the link runs one way.
+    """
+    levels = max((factor.codes.levels for factor in peak.fit.factors if factor.in_episode), default=0)
+    return max(1 - levels / scene.n, 0.5) if scene.pair.lag else 1.0
 
 
 def _match_strata(scene: Scene, fitted: Fitted) -> tuple[Ints, Floats]:
