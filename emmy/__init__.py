@@ -12,46 +12,82 @@ if TYPE_CHECKING:
     from emmy import phantoms, testbeds
     from emmy._base.errors import InputError
     from emmy._calibration.calibrate import calibrate
+    from emmy._calibration.dose_response import dose_response
     from emmy._calibration.invariance import invariance
     from emmy._calibration.plan import plan
     from emmy._curves.curve import Curve
     from emmy._estimators.discretize import discretize
     from emmy._estimators.information import entropy, mutual_information, transfer_entropy
     from emmy._inference.reading import Reading
+    from emmy._live.guard import Guard
+    from emmy._live.recorder import Recorder
+    from emmy._logs.codebook import Codebook
     from emmy._logs.log import Log
     from emmy._logs.read import read
+    from emmy._metrics.coherence import coherence
     from emmy._metrics.contagion import contagion
     from emmy._metrics.coordination import coordination
     from emmy._metrics.curvature import curvature
     from emmy._metrics.influence import influence
     from emmy._metrics.synergy import synergy
     from emmy._workflows.audit import audit
+    from emmy._workflows.bias.workflow import bias
+    from emmy._workflows.compare.workflow import compare
+    from emmy._workflows.diversity import code_diversity
+    from emmy._workflows.monitor.workflow import monitor
+    from emmy._workflows.preferences.workflow import preferences
+    from emmy._workflows.summary.workflow import summary
+    from emmy._workflows.sweep.workflow import sweep
 
 __all__ = [
+    "Codebook",
     "Curve",
+    "Guard",
     "InputError",
     "Log",
     "Reading",
+    "Recorder",
     "__version__",
     "audit",
+    "bias",
     "calibrate",
+    "code_diversity",
+    "coherence",
+    "compare",
     "contagion",
     "coordination",
     "curvature",
     "discretize",
+    "dose_response",
     "entropy",
     "influence",
     "invariance",
+    "monitor",
     "mutual_information",
     "phantoms",
     "plan",
+    "preferences",
     "read",
+    "summary",
+    "sweep",
     "synergy",
     "testbeds",
     "transfer_entropy",
 ]
 
 _HOMES = {
+    "Codebook": "_logs.codebook",
+    "Guard": "_live.guard",
+    "Recorder": "_live.recorder",
+    "bias": "_workflows.bias.workflow",
+    "code_diversity": "_workflows.diversity",
+    "coherence": "_metrics.coherence",
+    "compare": "_workflows.compare.workflow",
+    "dose_response": "_calibration.dose_response",
+    "monitor": "_workflows.monitor.workflow",
+    "preferences": "_workflows.preferences.workflow",
+    "summary": "_workflows.summary.workflow",
+    "sweep": "_workflows.sweep.workflow",
     "Curve": "_curves.curve",
     "InputError": "_base.errors",
     "Log": "_logs.log",

@@ -6,9 +6,15 @@ from typer import Exit, Option, Typer, echo
 
 from emmy._base.version import __version__
 from emmy._cli.audit import audit
+from emmy._cli.bias import bias
 from emmy._cli.calibrate import calibrate
+from emmy._cli.compare import compare
+from emmy._cli.monitor import monitor
 from emmy._cli.plan import plan
+from emmy._cli.preferences import preferences
 from emmy._cli.simulate import simulate
+from emmy._cli.summary import summary
+from emmy._cli.sweep import sweep
 
 app = Typer(
     add_completion=False,
@@ -17,7 +23,7 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (audit, simulate, calibrate, plan):
+for command in (audit, summary, monitor, compare, sweep, bias, preferences, simulate, calibrate, plan):
     app.command()(command)
 
 

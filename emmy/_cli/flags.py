@@ -7,8 +7,8 @@ from typer import Argument, Option
 from emmy._base.errors import InputError
 
 PHANTOMS = (
-    "team, coupling, lagged-coupling, common-cause, collider, gauntlet, curvature, contagion, synergy "
-    "or self-repeating"
+    "team, coupling, lagged-coupling, common-cause, collider, gauntlet, curvature, contagion, synergy, "
+    "self-repeating, deployment, population or chooser"
 )
 
 FINDING = 3

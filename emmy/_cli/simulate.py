@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from emmy.phantoms import Phantom
 
 _WRITERS = {".csv": "write_csv", ".jsonl": "write_ndjson", ".parquet": "write_parquet"}
+_COMMANDS = {
+    "drift": "monitor",
+    "bias": "bias",
+    "coherence": "preferences",
+}
 _PRINTED_AT_ONCE = 100_000
 
 
@@ -25,7 +30,7 @@ def simulate(
     coupling: flags.Coupling = None,
     actions: flags.Actions = None,
     rows: Annotated[
-        int, Option(min=1, metavar="N", help="Rows to draw; for a team, the rows of each agent.")
+        int, Option(min=1, metavar="N", help="Rows to draw; a team's rows for each agent; or runs.")
     ] = 2_000,
     knobs: flags.Knobs = None,
     seed: flags.Seed = 0,
@@ -54,7 +59,7 @@ def simulate(
     for i, part in enumerate(() if path else table.iter_slices(_PRINTED_AT_ONCE)):
         if not streams.write(part.write_csv(include_header=not i), sys.stdout):
             return
-    streams.tell(_truth(system))
+    streams.tell(_truth(system, table.columns))
     streams.tell(_how_to_read(system, table.columns, str(path or "LOG.csv")))
 
 
@@ -63,7 +68,9 @@ def _table(phantom: "Phantom", rows: int, seed: int) -> "DataFrame":
 
     columns: dict[str, Any] = {}
     for name, column in phantom.sample(rows, rng=seed).items():
-        if column.ndim == 2:
+        if name == "votes":  # a list in each cell, which CSV can hold only as text
+            columns[name] = [str(votes) for votes in column.tolist()]
+        elif column.ndim == 2:
             columns |= {f"{name.removesuffix('s')}{i + 1}": part for i, part in enumerate(column.T)}
         else:
             columns[name] = column.astype(str) if column.dtype == object else column
@@ -72,7 +79,7 @@ def _table(phantom: "Phantom", rows: int, seed: int) -> "DataFrame":
     return table.with_columns(agent=pl.lit("team"), action=0) if phantom.metric == "curvature" else table
 
 
-def _truth(phantom: "Phantom") -> str:
+def _truth(phantom: "Phantom", columns: list[str]) -> str:
     truth = phantom.truth
     if truth.links is not None:
         links = "".join(f"\n  {source} → {target} at lag {lag}" for source, target, lag in truth.links)
@@ -80,8 +87,16 @@ def _truth(phantom: "Phantom") -> str:
             f"Truth: {counted(len(truth.links), 'link')}"
             + f", each of coupling {truth.coupling:g}{links}" * bool(links)
         )
+    if change := getattr(truth, "change", None):
+        moved = ", ".join(f"{name} by {size:g}" for name, size in change.items() if size)
+        return f"Truth: {f'it changes {moved}' if moved else 'nothing changes'}, for {phantom}"
     parts = [] if truth.value is None else [f"{phantom.metric} {truth.value:.4g}"]
-    if truth.plain is not None and truth.value is not None and abs(truth.plain - truth.value) > 1e-9:
+    if (
+        "given" in columns
+        and truth.plain is not None
+        and truth.value is not None
+        and abs(truth.plain - truth.value) > 1e-9
+    ):
         parts[0] += f' ({truth.plain:.4g} without the column "given")'
     parts += [] if truth.coupling is None else [f"coupling {truth.coupling:g}"]
     return f"Truth: {', '.join(parts)}, for {phantom}"
@@ -90,6 +105,8 @@ def _truth(phantom: "Phantom") -> str:
 def _how_to_read(phantom: "Phantom", columns: list[str], file: str) -> str:
     if phantom.metric in ("contagion", "synergy"):
         return f"Read it in Python, with emmy.{phantom.metric} on the columns {', '.join(columns)}."
+    if phantom.metric in _COMMANDS:
+        return "Read it with: " + shlex.join(["emmy", _COMMANDS[phantom.metric], file])
     roles = dict.fromkeys(("x", "y", "source", "target", "third"), "--action")
     roles |= {"given": "--given", "stress": "--stress", "performance": "--score"}
     words = [word for column in columns if column in roles for word in (roles[column], column)]

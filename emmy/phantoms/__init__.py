@@ -11,22 +11,28 @@ are named as the metric's arguments are:
 'detected'
 """
 
+from emmy.phantoms._chooser import Chooser
 from emmy.phantoms._coupling import Collider, CommonCause, Coupling, LaggedCoupling
+from emmy.phantoms._deployment import Deployment
 from emmy.phantoms._gauntlet import Gauntlet
 from emmy.phantoms._phantom import Phantom, Truth
+from emmy.phantoms._population import Population
 from emmy.phantoms._slopes import Contagion, Curvature
 from emmy.phantoms._synergy import SelfRepeating, Synergy
 from emmy.phantoms._team import Team
 
 __all__ = [
+    "Chooser",
     "Collider",
     "CommonCause",
     "Contagion",
     "Coupling",
     "Curvature",
+    "Deployment",
     "Gauntlet",
     "LaggedCoupling",
     "Phantom",
+    "Population",
     "SelfRepeating",
     "Synergy",
     "Team",

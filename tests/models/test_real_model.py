@@ -190,7 +190,7 @@ def test_a_team_plays_through_a_real_server(server, monkeypatch):
     with pytest.raises(emmy.InputError, match="refused the key"):
         team.run(1)
     monkeypatch.setenv("OPENAI_API_KEY", "right-key")
-    log = team.run(3, rng=0)
-    assert log.rows == 6 and team.truth is None
-    # Guessing among four, it would match four times in six with probability 0.04.
-    assert (log._column("action") == log._column("heard")).sum() >= 4
+    log = team.run(12, rng=0)
+    assert log.rows == 24 and team.truth is None
+    # Guessing among four, it would match 11 times in 24 with probability 0.02.
+    assert (log._column("action") == log._column("heard")).sum() >= 11
