@@ -31,6 +31,7 @@ MEASURES = ("ts", *OWN, *STATE, "text", "tool")
 MODEL_CALL = "model_call"
 """Where a trace has this column, only the rows in which it is true use tokens."""
 
+_COUNTS = ("tokens", "context_tokens", "sources_total", "sources_unique")
 _SPELLINGS = {
     "ts": ("timestamp", "createdat", "datetime"),
     "elapsed_s": ("durations", "latencys"),
@@ -73,6 +74,8 @@ def measured(table: Table, measure: str) -> pl.Series | None:
     if measure in ("votes", "success"):
         return (_votes if measure == "votes" else _truths)(table, name).alias(measure)
     values = _times(table, name) if measure == "ts" else _amounts(table, name, signed=measure == "score")
+    if measure in _COUNTS and np.nansum(values % 1):
+        _refuse_thousands(table, name)
     if measure in OWN:
         values = np.where(owners(table, name), values, np.nan)
     return pl.Series(measure, values, pl.Float64, nan_to_null=True)
@@ -111,6 +114,17 @@ def _amounts(table: Table, name: str, *, signed: bool) -> Floats:
             f"--missing {values[row]:g}."
         )
     return values
+
+
+def _refuse_thousands(table: Table, name: str) -> None:
+    """A count such as 1.200 is not 1.2."""
+    cells = table.labels(name)
+    if cells.values.str.contains(r"^\d{1,3}([.,]\d{3})*$").all():
+        row, text = cells.first(cells.values.str.contains("[.,]").to_numpy())
+        raise InputError(
+            f"{table.place(row)}: {quoted(text)} in column {quoted(name)} is not a whole number. "
+            "Save counts with no thousands separator."
+        )
 
 
 def _truths(table: Table, name: str) -> pl.Series:

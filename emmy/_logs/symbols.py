@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,16 +94,25 @@ def trace_actions(table: Table, action: Sequence[str], coder: Coder, remarks: Re
     if coder.asked:
         return coder.coded(table, messages_in(table, action[0] if action else None, remarks), remarks)
     keys = {name_key(name): name for name in table.columns}
-    if name := action[0] if action else keys.get("action"):
-        labels = table.labels(name)
-        checks.check_actions(table, name, labels)
-        checks.warn_of_markers(labels, "actions", remarks)
-        return labels
+    if action:
+        return _labels(table, action[0], remarks)
+    if name := keys.get("action"):
+        with suppress(InputError):  # if it holds no labels, the log is still good for its costs
+            labels = _labels(table, name, remarks)
+            remarks.assume(f"Assumed from the column names: --action {name}.")
+            return labels
     if name := keys.get("keyswritten"):
         remarks.assume("A node's action is the set of keys that it wrote.")
         cells = table.labels(name)
         return cells.renamed(pl.Series([_key_set(cell) for cell in cells.values], dtype=pl.String))
     return _tools_or_messages(table, coder, remarks)
+
+
+def _labels(table: Table, name: str, remarks: Remarks) -> Coded:
+    labels = table.labels(name)
+    checks.check_actions(table, name, labels)
+    checks.warn_of_markers(labels, "actions", remarks)
+    return labels
 
 
 def _key_set(cell: str) -> str:

@@ -63,8 +63,7 @@ def audit(
     if (stress is None) != (score is None):
         raise InputError("--stress and --score go together: name the column of each, or of neither.")
     log = log if isinstance(log, Log) else read(log, by=by)
-    if stress is None:
-        _check_actions(log)
+    _check_actions(log)
     groups = list(dict.fromkeys([*log._roles["by"], *(log._find(name) for name in _names(by))]))
     conditions = _conditions(log, _names(given))
     measured = (log._numbers(stress), log._numbers(score)) if stress is not None else None

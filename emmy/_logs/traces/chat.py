@@ -28,7 +28,19 @@ CONVERSATION = "@conversation"
 """The column that tells apart the conversations of one file."""
 
 # Each from the surest down. `role` comes late, because it often holds only "user" or "assistant".
-_SPEAKERS = ("name", "agent", "agentname", "speaker", "sender", "source", "author", "from", "agentid", "role")
+_SPEAKERS = (
+    "agent",
+    "agentname",
+    "speaker",
+    "name",
+    "sender",
+    "source",
+    "author",
+    "from",
+    "agentid",
+    "node",
+    "role",
+)
 _TEXTS = ("content", "text", "message", "utterance", "publicanswer", "answer", "response", "reply", "body")
 _LISTS = ("messages", "history", "chathistory", "conversation", "conversations")
 _USAGES = ("usage", "models_usage", "usage_metadata", "token_usage")
@@ -78,8 +90,11 @@ def read_chat(
     )
     if empty := sum(not messages for _, messages in talks):
         remarks.warn("incomplete-rows", f"{name}: skipped {counted(empty, unit)} with no list of messages.")
-    speaker = quoted(header.agents[0]) if header.agents else "the speaker"
-    remarks.assume(f"Read as a chat, with {speaker} as the agent and the message in {quoted(str(texts[0]))}.")
+    speakers = header.agents or _among(_keys(sample), _SPEAKERS)
+    remarks.assume(
+        f"Read as a chat, with the speaker in {' or else '.join(quoted(str(key)) for key in speakers)}, "
+        f"and the message in {quoted(str(texts[0]))}."
+    )
     return Sheet(frame_of_records(rows, name), word, np.array(places, np.int32), "chat")
 
 
@@ -132,6 +147,10 @@ def _unwrapped(message: Record) -> Record:
     return message
 
 
+def _keys(messages: Sequence[Any]) -> list[Any]:
+    return list(dict.fromkeys(key for one in messages if isinstance(one, Mapping) for key in _unwrapped(one)))
+
+
 def _among(keys: Any, wanted: tuple[str, ...]) -> tuple[Any, ...]:
     return _matching(tuple(keys), wanted)
 
@@ -143,10 +162,10 @@ def _matching(keys: tuple[Any, ...], wanted: tuple[str, ...]) -> tuple[Any, ...]
 
 def _text_keys(sample: Sequence[Any], header: Header, shared: Record | None) -> tuple[Any, ...] | None:
     """The keys that hold the text, if these are messages rather than the rows of a table of moves."""
-    if len(header.actions) > 1 or not sample or not all(isinstance(row, Mapping) for row in sample[:1]):
+    if len(header.actions) > 1 or not sample or not isinstance(sample[0], Mapping):
         return None
     sample = [_unwrapped(row) for row in sample if isinstance(row, Mapping)]
-    keys = dict.fromkeys(key for row in sample for key in row)
+    keys = _keys(sample)
     names = [str(key) for key in keys]
     asked = _among(keys, tuple(map(name_key, header.actions)))
     texts = asked if asked and header.coded else _among(keys, _TEXTS)
@@ -229,9 +248,13 @@ def _tokens(record: Record) -> Any:
         for key in ("tokens", "total_tokens"):
             if usage.get(key) not in (None, "") and not isinstance(usage[key], Mapping | list):
                 return usage[key]
-        parts = [value for key, value in usage.items() if _TOKEN_PARTS.fullmatch(str(key).rpartition(".")[2])]
-        if counts := [float(part) for part in parts if re.fullmatch(r"\d+(\.0)?", str(part))]:
-            return sum(counts)
+        parts = [
+            str(value)
+            for key, value in usage.items()
+            if _TOKEN_PARTS.fullmatch(str(key).rpartition(".")[2]) and (value or "cache" not in key)
+        ]
+        if parts and all(re.fullmatch(r"\d+(\.0)?", part) for part in parts):  # half a count is not known
+            return sum(map(float, parts))
     return None
 
 

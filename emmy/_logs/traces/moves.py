@@ -7,6 +7,7 @@ import numpy as np
 
 from emmy._base.errors import InputError
 from emmy._base.types import Ints
+from emmy._logs import checks
 from emmy._logs.codes import Coded, combine, positions
 from emmy._logs.episodes import distinct, episodes_of
 from emmy._logs.labels import counted, name_key
@@ -80,6 +81,8 @@ def trace_moves(
 ) -> tuple[Moves, tuple[str, ...], Ints]:
     """The sorted moves, the agents' names, and the row of `table` that holds each move."""
     action = trace_actions(table, roles.action, coder, remarks)
+    if coder.asked:
+        checks.warn_of_similar(action.values, "actions", remarks)
     agent = agents_of(table, roles, remarks)
     episode = episodes_of(table, roles, remarks)
     step = _steps(table, roles, episode, remarks)

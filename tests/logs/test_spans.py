@@ -1,0 +1,167 @@
+"""OpenTelemetry exports and Inspect logs, against totals that are known from how they were made."""
+
+import base64
+import json
+
+import pytest
+
+import emmy
+from emmy._logs.runs import runs_of, steps_of
+
+
+def span(number, parent, start, end, *attributes, name="span"):
+    pairs = [
+        {"key": key, "value": {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}}
+        for some in attributes
+        for key, value in some.items()
+    ]
+    ids = {
+        "traceId": "AB" * 16,
+        "spanId": f"{number:016x}",
+        "parentSpanId": f"{parent:016x}" if parent else "",
+    }
+    times = {
+        "startTimeUnixNano": f"{1_700_000_000 + start}000000000",
+        "endTimeUnixNano": f"{1_700_000_000 + end}000000000",
+    }
+    return ids | times | {"name": name, "attributes": pairs}
+
+
+def export(spans):
+    return {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
+
+
+def agent(name):
+    return {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name}
+
+
+def used(tokens):
+    return {"gen_ai.usage.input_tokens": tokens - 1, "gen_ai.usage.output_tokens": 1}
+
+
+CHAT, TOOL = {"gen_ai.operation.name": "chat"}, {"gen_ai.operation.name": "execute_tool"}
+SAYS = {
+    "gen_ai.output.messages": json.dumps(
+        [{"role": "assistant", "parts": [{"type": "text", "content": "Go"}]}]
+    )
+}
+TEAM = [
+    span(1, 0, 0, 20, agent("boss"), used(1_130)),
+    span(2, 1, 0, 10, CHAT, used(100), SAYS),  # a framework's wrapper, which stays open over the tool
+    span(3, 2, 0, 2, CHAT, used(100)),
+    span(4, 2, 2, 10, TOOL, name="execute_tool delegate"),
+    span(5, 4, 3, 9, agent("aide")),
+    span(6, 5, 3, 9, {"http.method": "POST"}),
+    span(
+        7,
+        6,
+        3,
+        6,
+        {"gen_ai.request.model": "m", "gen_ai.usage.prompt_tokens": 20, "gen_ai.usage.completion_tokens": 10},
+    ),
+    span(8, 1, 10, 12, CHAT, used(1_000), {"gen_ai.response.id": "r"}),
+    span(9, 1, 10, 12, CHAT, used(1_000), {"gen_ai.response.id": "r"}),
+]
+CALLS = [
+    (0, "boss", 100, 2, "Go", None),
+    (1, "boss", None, None, None, "delegate"),
+    (2, "aide", 30, 3, None, None),
+    (3, "boss", 1_000, 2, None, None),
+]
+
+
+def calls(log):
+    return steps_of(log).select("step", "node", "tokens", "elapsed_s", "text", "tool").rows()
+
+
+def test_agents_are_inherited_and_tokens_count_once():
+    assert calls(emmy.read(export(TEAM))) == CALLS
+
+
+def test_a_trace_may_be_split_repeated_torn_and_in_base64(tmp_path):
+    def recoded(one):
+        return one | {
+            key: base64.b64encode(bytes.fromhex(one[key])).decode() for key in one if key.endswith("Id")
+        }
+
+    (tmp_path / "a.jsonl").write_text(
+        "".join(json.dumps(export([one])) + "\n" for one in TEAM[2:]) + '{"resourceSp'
+    )
+    batch = {"instrumentationLibrarySpans": [{"spans": [recoded(one) for one in TEAM[:4]]}]}
+    (tmp_path / "b.json").write_text(json.dumps({"batches": [batch]}))
+    log = emmy.read(tmp_path)
+    assert (calls(log), log.episodes, log._notices[0].code) == (CALLS, 1, "torn-line")
+
+
+def test_openinference_with_parallel_calls_and_an_evaluator():
+    def kind(name):
+        return {"openinference.span.kind": name}
+
+    said = {"llm.token_count.total": 7, "llm.output_messages.0.message.content": "Hi"}
+    spans = [span(1, 0, 0, 9, kind("AGENT"), name="a"), span(2, 1, 0, 5, kind("LLM"), said)]
+    spans += [span(3, 0, 0, 9, kind("CHAIN"), {"agent.name": "b"}), span(4, 3, 4, 6, kind("LLM"))]
+    spans += [span(5, 3, 6, 7, kind("TOOL"), {"tool.name": "sum"})]
+    spans += [span(6, 0, 9, 11, kind("EVALUATOR")), span(7, 6, 9, 11, kind("LLM"), said)]
+    log = emmy.read(export(spans))
+    assert calls(log) == [
+        (0, "a", 7, 5, "Hi", None),
+        (0, "b", None, 2, None, None),
+        (1, "b", None, 1, None, "sum"),
+    ]
+    assert runs_of(log)["tokens_unknown"].to_list() == [1]
+
+
+def test_a_total_on_the_agent_alone_is_kept_and_no_count_is_not_zero():
+    silent = [span(2, 1, 0, 1, CHAT), span(3, 1, 1, 2, CHAT)]
+    log = emmy.read(export([span(1, 0, 0, 2, agent("a"), used(50)), *silent]))
+    assert runs_of(log).select("tokens", "tokens_unknown").row(0) == (50, 0)
+    assert emmy.read(export(silent))._overview()["tokens"] is None
+
+
+def test_the_console_exporters_form(tmp_path):
+    one = {"name": "chat", "context": {"trace_id": "0xab", "span_id": "0x01"}, "parent_id": None}
+    one |= {"start_time": "2024-03-01T12:00:00.000000Z", "end_time": "2024-03-01T12:00:01.500000Z"}
+    one |= {
+        "attributes": CHAT | used(9),
+        "status": {"status_code": "ERROR"},
+        "resource": {"attributes": {"service.name": "shop"}},
+    }
+    (tmp_path / "out.txt").write_text(json.dumps(one, indent=4))
+    assert steps_of(emmy.read(tmp_path)).select("node", "tokens", "elapsed_s", "errors").rows() == [
+        ("shop", 9, 1.5, 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spans", "message"),
+    [
+        ([span(1, 0, 0, 1)], "none of its 1 span"),
+        ([span(1, 2, 0, 1, CHAT), span(2, 1, 0, 1, CHAT)], "its own ancestor"),
+        ([TEAM[0], span(2, 1, 0, 1, CHAT, used(-4))], "span 2: .*input_tokens"),
+        ([{"name": "x"}], "span 1: .*traceId"),
+        ([TEAM[0], 5], "span 2"),
+    ],
+)
+def test_bad_exports_are_refused(spans, message):
+    with pytest.raises(emmy.InputError, match=message):
+        emmy.read(export(spans))
+
+
+def test_the_public_export_has_the_total_of_its_description(data):
+    assert emmy.read(data / "spans")._overview()["tokens"] == 4_777
+
+
+def test_the_public_inspect_log_has_the_solvers_tokens_in_both_formats(data, tmp_path):
+    logs = pytest.importorskip("inspect_ai.log")
+    log = emmy.read(data / "inspect", extract="ANSWER")
+    assert (log.episodes, log._overview()["tokens"]) == (100, 36_237)
+    assert any("81,849" in sentence for sentence in log._assumed)
+    stored = logs.read_eval_log(str(data / "inspect" / "theory-of-mind.eval"))
+    assert runs_of(log)["success"].mean() == pytest.approx(stored.results.scores[0].metrics["accuracy"].value)
+    stored.samples = stored.samples[:3]
+    for name in ("a.json", "b.json"):
+        logs.write_eval_log(stored, str(tmp_path / name))
+    assert emmy.read(tmp_path, extract="ANSWER").episodes == 6
+    (tmp_path / "c.eval").write_bytes(b"PK")
+    with pytest.raises(emmy.InputError, match=r"c\.eval: Inspect cannot read it"):
+        emmy.read(tmp_path)
