@@ -142,6 +142,11 @@ def test_a_table_with_a_name_and_a_role_is_still_a_table(tmp_path, fields, optio
     assert (log._kind, log.to_frame()["step"].to_list()) == ("table", [0, 0, 1, 1])
 
 
+def test_a_message_with_a_move_keeps_it_as_its_action():
+    log = emmy.read([message | {"move": move} for message, move in zip(chat(), "CDDC", strict=True)])
+    assert log.to_frame().select("step", "action").rows() == list(enumerate("CDDC"))
+
+
 def test_extract_codes_the_columns_of_a_table_too():
     table = {"round": [1, 2], "ann": ["I pick C.", "I pick D."], "bob": ["So I pick D", "pass"]}
     log = emmy.read(table, action=["ann", "bob"], extract="pick (.)")
