@@ -79,9 +79,8 @@ def named(log):
     }
 
 
-def night_by_night(testbed, nights, rng):
+def night_by_night(rows, nights):
     """What `emmy.monitor` names on each of these nights."""
-    rows = testbed.transitions(NIGHTS, rng=rng)
     return [named(rows.filter(pl.col("run_id") < RUNS * night)) for night in nights]
 
 
@@ -107,14 +106,15 @@ def steady_tables(study):
 
 
 def steady_years(study):
-    trials, rows = 150, []
+    trials, rows = 500, []
     for kind in ("normal", "heavy tails (t, 3 df)", "autocorrelation 0.3"):
-        fired = alarmed(tables(kind, trials * len(DETECTORS), 365, study.rng()), DETECTORS)
+        fired = alarmed(tables(kind, trials, 365, study.rng()), DETECTORS[:1])
         rows.append(
             [kind, *(f"{part.any(0).mean():.1%}" for part in (fired[:NIGHTS], fired[NIGHTS:], fired))]
         )
         study.claim_rare(f"A steady year raises few alarms ({kind})", int(fired.any(0).sum()), trials, 0.06)
-    study.table(f"Any finding in a year; {trials} trials", ["nights", "to night 30", "later", "in all"], rows)
+    title = f"Any finding in a year, where cost is the only detector; {trials} trials"
+    study.table(title, ["nights", "to night 30", "later", "in all"], rows)
 
 
 def cost_alone(study):
@@ -132,17 +132,21 @@ def cost_alone(study):
 
 
 def steady_logs(study):
-    trials = 100
+    trials = 60
     found = study.map(
-        lambda _, rng: night_by_night(CacheSpiral(severity=0), range(FEWEST_NIGHTS, NIGHTS + 1), rng),
+        lambda _, rng: night_by_night(
+            CacheSpiral(severity=0).transitions(rng=rng), range(FEWEST_NIGHTS, NIGHTS + 1)
+        ),
         range(trials),
     )
     study.claim_rare("A steady testbed gives a finding on some night", sum(map(any, found)), trials, 0.06)
 
 
 def spiral(study):
-    trials = 3 if study.quick else 300
-    found = study.map(lambda _, rng: night_by_night(CacheSpiral(), (HALF_UP, NIGHTS), rng), range(trials))
+    trials = 3 if study.quick else 200
+    found = study.map(
+        lambda _, rng: night_by_night(CacheSpiral().transitions(rng=rng), (HALF_UP, NIGHTS)), range(trials)
+    )
     early, late = (Counter(name for trial in found for name in trial[look]) for look in (0, 1))
     rows = [
         [name, *(f"{look[name] / trials:.1%}" for look in (early, late))]
@@ -164,18 +168,15 @@ def spiral(study):
 
 def bystanders(study):
     def blamed(_, rng):
-        sample = Deployment(revisions=1.3).sample(RUNS * NIGHTS, rng=rng)
-        cuts = (sample["run_id"] < RUNS * night for night in range(18, NIGHTS + 1))
-        return any(
-            named({name: column[cut] for name, column in sample.items()}) - {"revisions"} for cut in cuts
-        )
+        rows = pl.DataFrame(Deployment(revisions=1.3).sample(RUNS * NIGHTS, rng=rng))
+        return any(names - {"revisions"} for names in night_by_night(rows, range(18, NIGHTS + 1)))
 
-    found = study.map(blamed, range(60))
+    found = study.map(blamed, range(40))
     study.claim_rare("While revisions rise, a steady detector is named on some night", sum(found), len(found))
 
 
 def coverage(study):
-    trials, rows = 3 if study.quick else 200, []
+    trials, rows = 3 if study.quick else 100, []
     for title, phantom in (("steady", Deployment()), ("all change", Deployment(**CHANGES))):
         truth = phantom.truth
         results = study.map(

@@ -11,7 +11,8 @@ from emmy._inference.change import FEWEST_NIGHTS, Nights, best_change
 HORIZON = 30
 """The looks up to this night are simulated. After it the bar rises, so that the rest add up to little."""
 _EARLY_SHARE = 0.8  # of the error rate, for those looks; `phase0.monitor` measures what the later ones take
-_LAST_RISE = 365  # by now the bar is so high that each further year adds under a hundredth of the rate
+_STEEPNESS = 4  # a power of the nights; with 3, the later looks took as much as the early ones
+_LAST_RISE = 365  # by now the bar is so high that further years add little
 _TRIALS = 2_000
 _TAIL = 300  # the largest simulated values, to which an exponential tail is fitted
 # A month of nights cannot tell a mild autocorrelation from none, so the simulated nights have one.
@@ -22,7 +23,7 @@ _TRIES_AT_A_KNOWN_ONSET = 5
 
 def over_all_nights(p_value: Floats, nights: int, seed: int) -> Floats:
     """The chance that a steady series would, on any night, show so strong a change in that direction."""
-    surprise = -np.log(p_value) - 3 * math.log(_lateness(nights))
+    surprise = -np.log(p_value) - _STEEPNESS * math.log(_lateness(nights))
     null = _null(seed)
     edge, scale = null[-_TAIL], max(float((null[-_TAIL:] - null[-_TAIL]).mean()), 1.0)
     tail = _TAIL * np.exp(-np.maximum(surprise - edge, 0) / scale)

@@ -176,7 +176,9 @@ def _checked(fields: dict[str, Any]) -> dict[str, Any]:
     for name in fields.keys() & {"format", "seq"}:
         raise InputError(f"{name}: is filled in by the recorder. Leave it out.")
     row = {
-        name: _OPTIONAL.get(name, label)(value, name) for name, value in fields.items() if value is not None
+        name: (_OPTIONAL.get(name) or label)(value, name)
+        for name, value in fields.items()
+        if value is not None
     }
     if row.get("sources_unique", 0) > row.get("sources_total", math.inf):
         raise InputError(

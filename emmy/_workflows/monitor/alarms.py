@@ -120,7 +120,7 @@ def _alarm(test: _Test, weight: float, total: float, onset: int | None, alpha: f
         chance = float(looks.at_known_onset(change.p_value, count)[0])
     rises = bool(change.rises[0] > 0)
     own = test.series.rise if rises else test.series.fall
-    recovered = 0 < chance * total <= alpha * own and _recovered(test.ranked.mean[0], int(change.onset[0]))
+    recovered = chance * total <= alpha * own and _recovered(test.ranked.mean[0], int(change.onset[0]))
     own *= not recovered
     return Alarm(
         min(chance * weight / own, 1.0) if own else 1.0,

@@ -16,6 +16,7 @@ from emmy._workflows.monitor.detectors import Watch
 from emmy._workflows.monitor.nights import Calendar
 from emmy._workflows.monitor.sizes import Size
 
+_PLENTY = 20 * FEWEST_NIGHTS  # runs that would fill enough nights of an ordinary size
 MIX = "traffic mix"
 _METHOD = "nightly means of normal scores; the best step or ramp, against a bar simulated over all the nights"
 
@@ -58,6 +59,7 @@ def finding(
     if not (alarm and plain):
         nights = counted(len(np.unique(night[watch.known])), "night")
         reason = f"The log has {nights} of it, and {FEWEST_NIGHTS} are needed to learn their noise."
+        reason += " A shorter --period would give more." * bool(watch.known.sum() >= _PLENTY)
         return entry | _reading(watch, Size(size.value), "cannot tell", reason, alpha)
 
     # A change within tasks is beyond chance even where the mix hides it in the totals.
