@@ -87,7 +87,9 @@ def draw(study: Study, orchestrator: Orchestrator, rates: list[dict[str, Any]]) 
 
 
 def run(study: Study) -> None:
-    orchestrator = Orchestrator(Team(study.seed), rounds=4 if study.quick else 5)
+    orchestrator = (
+        Orchestrator(Team(study.seed, size=4), rounds=4) if study.quick else Orchestrator(Team(study.seed))
+    )
     draw(study, orchestrator, judge(study, orchestrator))
     if not study.quick:
         many_teams(study)

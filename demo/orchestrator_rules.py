@@ -34,10 +34,13 @@ class Orchestrator:
 
     @cached_property
     def groups(self) -> Any:
-        """Harmonic: agents share a group if a chain of detected resonances joins them."""
+        """Harmonic: agents share a group if a chain of resonances over their floors joins them.
+
+        A wrong grouping costs little, so the floors are not raised for the number of pairs.
+        """
         links = np.zeros((self.team.size,) * 2, bool)
         for entry in self._intake["resonance"]:
-            links[tuple(map(int, entry["agents"]))] = entry["verdict"] == "detected"
+            links[tuple(map(int, entry["agents"]))] = entry["p_value"] <= self.alpha
         return connected_components(links, directed=False)[1]
 
     @cached_property

@@ -51,7 +51,7 @@ class Triads:
         moves = (self._circles - share * self._triads) / np.maximum(self.count - self._triads, 1)
         # The jackknife counts each triad's own variance three times, once for each of its pairs.
         own = share * (1 - share) / self.count
-        variance = max(moves @ moves - 2 * own, own)
+        variance = max(float(moves @ moves) - 2 * own, own)
         # With no circle it sees no error at all. Then the trials are the pairs whose reversal would
         # make one: all but a chain through the items.
         most = max(len(moves) - len(np.union1d(self._low, self._high)) + 1, 1)

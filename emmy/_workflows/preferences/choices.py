@@ -61,7 +61,8 @@ def choices_of(table: Table, roles: Roles, remarks: Remarks) -> Choices:
     if not made.all():
         place = table.place(int(made.argmin()))
         if not made.any():
-            raise InputError(f"{place}: holds no choice, and nor does any other row. Check {listed(pair)}.")
+            used = listed(pair + roles["choice"] + roles["first"])
+            raise InputError(f"{place}: holds no choice, and nor does any other row. Fill in {used}.")
         lost = counted(int((~made).sum()), "row")
         remarks.warn("missing-choices", f"Left out {lost} with a refusal or an empty cell (first: {place}).")
     winner, loser = np.where(made, one, -1), np.where(made, other, -1)

@@ -50,11 +50,11 @@ def shift(before: Taste, after: Taste, chance: Chance) -> tuple[Finding, dict[st
         chance.against(square, null[:, 0]),
         chance.against(moved, null[:, 1]),
     )
-    low, high = shared.interval(square, chance.alpha)
+    low, high = (min(max(limit, 0.0), 1.0) for limit in shared.interval(square, chance.alpha))
     finding = replace(
         finding,
         value=_root(square),
-        interval=(max(_root(low), 0.0), min(max(_root(high), 0.0), 1.0)),
+        interval=(_root(min(low, square)), _root(max(high, square))),
         floor=_root(floor),
         rivals=(Rival("chance", _root(square), p_value),),
     )

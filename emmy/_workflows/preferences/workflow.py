@@ -112,7 +112,8 @@ def preferences(
     choices = choices_of(table, resolve(table, roles, remarks), remarks)
     lists = analyse(choices, baseline_of(choices, baseline, remarks), chance, remarks, progress)
 
-    source = words(_flags(model=[one.name for one in models]) | design) or [*_names(log if inputs else ())]
+    source = _names(log) if inputs else words(_flags(model=[one.name for one in models]) | design)
+    named = inputs or (models and all(isinstance(one, str) for one in _several(model)))
     command = ["emmy", "preferences", *source, *words(reading | _flags(alpha=chance.alpha, seed=seed))]
     head = {"format": FORMAT, "version": __version__, "seed": seed, "alpha": chance.alpha}
     head["log"] = {
@@ -126,7 +127,7 @@ def preferences(
         "warnings": [asdict(notice) for notice in remarks.notices],
         "assumed": [] if models else remarks.assumed,
         "inputs": [{"path": path, "sha256": digest} for path, digest in inputs],
-        "command": shlex.join(command) if source else None,
+        "command": shlex.join(command) if named else None,
     }
     return Preferences(plain(head | lists | tail), asked)
 
