@@ -90,9 +90,9 @@ def claim_usual(study, statement, count, trials):
 
 
 def steady_tables(study):
-    trials = 40 if study.quick else 1_500
+    trials = 100 if study.quick else 1_500
     rows = []
-    for kind, (*_, claimed) in STEADY.items():
+    for kind, (*_, claimed) in list(STEADY.items())[: 2 if study.quick else None]:
         count = int(
             alarmed(tables(kind, trials * len(DETECTORS), NIGHTS, study.rng()), DETECTORS).any(0).sum()
         )
@@ -143,7 +143,7 @@ def steady_logs(study):
 
 
 def spiral(study):
-    trials = 3 if study.quick else 200
+    trials = 4 if study.quick else 200
     found = study.map(
         lambda _, rng: night_by_night(CacheSpiral().transitions(rng=rng), (HALF_UP, NIGHTS)), range(trials)
     )
@@ -176,7 +176,7 @@ def bystanders(study):
 
 
 def coverage(study):
-    trials, rows = 3 if study.quick else 100, []
+    trials, rows = 4 if study.quick else 100, []
     for title, phantom in (("steady", Deployment()), ("all change", Deployment(**CHANGES))):
         truth = phantom.truth
         results = study.map(

@@ -173,9 +173,9 @@ def _moment(ts: datetime | None) -> str:
 
 
 def _checked(fields: dict[str, Any]) -> dict[str, Any]:
-    for name in fields.keys() & {"format", "seq"}:
-        raise InputError(f"{name}: is filled in by the recorder. Leave it out.")
-    row = {
+    if taken := fields.keys() & {"format", "seq"}:
+        raise InputError(f"{min(taken)}: is filled in by the recorder. Leave it out.")
+    row: dict[str, Any] = {
         name: (_OPTIONAL.get(name) or label)(value, name)
         for name, value in fields.items()
         if value is not None
