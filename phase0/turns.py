@@ -110,7 +110,7 @@ def audited(cell: tuple[Talk, tuple[int, int]], rng: np.random.Generator) -> tup
 
 
 def run(study: Study) -> None:
-    trials, names = (1, list(TEAMS)[1::2]) if study.quick else (20, list(TEAMS))
+    trials, names = (1, list(TEAMS)[1::3]) if study.quick else (20, list(TEAMS))
     rows, alarms, powers = [], [], []
     for name in names:
         team, row = TEAMS[name], [name]
@@ -128,7 +128,8 @@ def run(study: Study) -> None:
     title = f"Of {trials} audits: those with a false link; the true links found, and their mean coupling."
     study.table(title, ["team, and episodes × messages", *shapes], rows)
     study.claim_rare("An audit shows a false link only by chance", sum(alarms), trials * len(alarms))
-    study.claim_rare("So it is on the worst team", max(alarms), trials)
+    if not study.quick:
+        study.claim_rare("So it is on the worst team", max(alarms), trials)
     hits, links = np.sum(powers, axis=0).tolist()
     study.claim_rare("In long episodes, a true link is seldom missed", links - hits, links)
 

@@ -63,6 +63,12 @@ def test_teams_that_only_look_linked_show_no_more_than_chance():
     assert false <= stats.binom.isf(1e-3, 8, 0.05)
 
 
+def test_a_link_that_agreement_hides_is_not_ruled_out():
+    team = Talk(agents=2, links=LINK, coupling=0.35, agreement=0.9, order="shuffled")
+    verdicts = [audited(team, (200, 10), seed)["influence"][0]["verdict"] for seed in range(5)]
+    assert verdicts.count("not detected") <= stats.binom.isf(1e-3, 5, 0.025)
+
+
 def test_controls_and_contagion_follow_the_turns():
     document = audited(Talk(agents=2, links=LINK, coupling=0.6), controls=True, bad="0", alpha=0.001)
     (control,), (contagion,) = document["controls"], document["contagion"]

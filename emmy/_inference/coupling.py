@@ -62,6 +62,13 @@ class Match:
             null_variance=self.null_variance * squared**2,
         )
 
+    def doubting(self, other: "Match | None", alpha: float) -> "Match":
+        """With an interval wide enough to reach another estimate, which may be the right one."""
+        if other is None:
+            return self
+        gap = math.sqrt(max(other.squared, 0)) - math.sqrt(max(self.squared, 0))
+        return replace(self, unit=self.unit + (gap / critical(alpha)) ** 2)
+
     def coupling(self, alpha: float) -> Coupling:
         unit = self.unit + _UNSEEN * max(self.squared, 0) * self.miss**2
         limits = squared_interval(self.squared, unit, self.null_variance, critical(alpha))

@@ -34,7 +34,7 @@ _AHEAD = 5  # the source's later steps that are pooled, to show a drift too fain
 _FASTEST = 2.5  # the most that drift is taken to fade in one step, once the target's past is known
 _MARGIN = 1.22  # what drift with an autocorrelation of 0.88 fades by over the next two steps, on average
 # These three are checked by `python -m phase0.turns`.
-_SHARES = (1 / 3, 2 / 3, 1.0)
+_SHARES = (1 / 3, 2 / 3, 1.0)  # of the later acts' drift; the middle one gives the least biased coupling
 _FEW_ACTS = 100  # in fewer, a memory that could fake a link may not show
 _FADES = (1.1, 1.6)  # the least and the most that drift is taken to fade from one act of an agent to its next
 
@@ -158,7 +158,7 @@ def turn_peak(scene: Scene, terms: Mapping[str, Term]) -> Peak | None:
         for share in _SHARES
     ]
     scores = [_test(scene, peak, "source", one_sided=True) for peak in peaks]
-    return replace(peaks[-1], score=max(scores, key=lambda score: score.p_value))
+    return replace(peaks[1], score=max(scores, key=lambda score: score.p_value))
 
 
 def _remembers(now: Ints, later: Ints) -> bool:

@@ -154,12 +154,17 @@ def _allow_for_rivals(scene: Scene, plain: Evidence) -> Evidence:
     if alone and not confounded:  # then no rival can inflate the coupling, and fitting them adds only error
         fitted, peak = Fitted.of(scene, {}, {}), None
     rate = bits_per_nat(scene)
+    found = match(scene, fitted, plain.alpha, peak, plain.p_value <= plain.alpha)
+    if found and peak and scene.pair.later:  # how much of the later acts is drift is not known exactly
+        found = found.doubting(
+            match(scene, fitted, plain.alpha, None, plain.p_value <= plain.alpha), plain.alpha
+        )
     return replace(
         plain,
         method=plain.method + method,
         rivals=(chance, *(Rival(name, s.nats * rate, s.p_value) for name, s in scores.items())),
         source_squares=plain.source_squares + tuple(s.source_squares for s in scores.values()),
-        match=match(scene, fitted, plain.alpha, peak, plain.p_value <= plain.alpha),
+        match=found,
     )
 
 
