@@ -80,7 +80,7 @@ def run(study: Study) -> None:
                 len(told),
             )
     study.table(
-        f"Unseen doses, through curves fitted to {len(DOSES)} doses of {ROWS:,} rows; {len(told):,} for each row.",
+        f"{len(told):,} unseen doses each, through curves fitted to {len(DOSES)} doses of {ROWS:,} rows.",
         ["κ at the full dose", f"within {MARGIN}", "interval holds it", "recovered"],
         rows,
     )

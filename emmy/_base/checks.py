@@ -1,6 +1,7 @@
 """Checks on arguments that many functions share."""
 
 import math
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -36,3 +37,20 @@ def generator(rng: Seed) -> np.random.Generator:
         raise InputError(
             f"rng: is {rng!r}. Pass a seed (a whole number of 0 or more) or a NumPy Generator."
         ) from None
+
+
+def several(value: Any) -> tuple[Any, ...]:
+    """An argument that takes nothing, one value or many, as a tuple."""
+    if value is None:
+        return ()
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def names_of(value: Any) -> tuple[str, ...]:
+    return tuple(str(name) for name in several(value))
+
+
+def seed_of(rng: Seed) -> int:
+    """The seed that a result records: the one that was given, or one drawn from the Generator."""
+    draw = generator(rng)
+    return int(rng) if isinstance(rng, int | np.integer) else int(draw.integers(2**31))

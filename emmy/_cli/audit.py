@@ -62,6 +62,7 @@ def audit(
     import emmy
     from emmy._cli import outputs
     from emmy._cli.progress import meter
+    from emmy._cli.reading import read_log
     from emmy._report import outline
     from emmy._workflows.result import LISTS
 
@@ -69,27 +70,12 @@ def audit(
     book = outputs.checked(save_codebook, [".json"])
     if book and path and book.resolve() == path.resolve():
         raise InputError(f"{path}: is named for both --out and --save-codebook. Name two files.")
-    outputs.spare_inputs(path, map(os.path.expanduser, [*logs, *filter(None, [codebook])]))
+    outputs.spare_inputs(path, [os.path.expanduser(codebook or "")])
 
     with meter("reading the log") as progress:
-        log = emmy.read(
-            logs,
-            episode=episode,
-            step=step,
-            agent=agent,
-            action=action,
-            by=by,
-            columns=",".join(columns) if columns else None,
-            missing=missing,
-            where=flags.kept(where),
-            recode=recode,
-            extract=extract,
-            clusters=clusters,
-            embed=embed,
-            codebook=codebook,
-        )
-        for written in (path, book):
-            outputs.spare_inputs(written, (file for file, _ in log._inputs))  # the files inside folders
+        roles = {"episode": episode, "step": step, "agent": agent, "action": action, "by": by}
+        coding = {"extract": extract, "clusters": clusters, "embed": embed, "codebook": codebook}
+        log = read_log(logs, [path, book], columns, where, missing=missing, recode=recode, **roles, **coding)
         if book and not log.codebook:
             raise InputError("--save-codebook: no messages were coded. Pass --extract or --clusters.")
         progress("starting; the first run compiles for up to half a minute", 0, 1)

@@ -1,6 +1,5 @@
 """`emmy monitor`."""
 
-import os
 from typing import Annotated
 
 from typer import Exit, Option
@@ -44,24 +43,14 @@ def monitor(
     import emmy
     from emmy._cli import outputs
     from emmy._cli.progress import meter
+    from emmy._cli.reading import read_log
     from emmy._report.files import FIGURE_ENDINGS
     from emmy._workflows.document import ENDINGS
 
     path = outputs.checked(out, (*ENDINGS, *FIGURE_ENDINGS))
-    outputs.spare_inputs(path, map(os.path.expanduser, logs))
     with meter("reading the log") as progress:
-        log = emmy.read(
-            logs,
-            episode=episode,
-            step=step,
-            agent=agent,
-            action=action,
-            by=by,
-            columns=",".join(columns) if columns else None,
-            missing=missing,
-            where=flags.kept(where),
-        )
-        outputs.spare_inputs(path, (file for file, _ in log._inputs))  # the files inside folders
+        roles = {"episode": episode, "step": step, "agent": agent, "action": action, "by": by}
+        log = read_log(logs, [path], columns, where, missing=missing, **roles)
         progress("testing", 0, 1)
         result = emmy.monitor(log, given=given, period=period, night=night, alpha=alpha, rng=seed)
     drawn = path is not None and path.suffix.lower() in FIGURE_ENDINGS

@@ -1,7 +1,6 @@
 """`emmy summary`."""
 
-import os
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -37,16 +36,12 @@ def summary(
     import emmy
     from emmy._cli import outputs
     from emmy._cli.progress import meter
+    from emmy._cli.reading import read_log
 
     path = outputs.checked(out)
-    outputs.spare_inputs(path, map(os.path.expanduser, logs))
     with meter("reading the log"):
-        roles: dict[str, Any] = {"episode": episode, "step": step, "agent": agent, "action": action, "by": by}
-        header = ",".join(columns) if columns else None
-        log = emmy.read(
-            logs, **roles, columns=header, missing=missing, where=flags.kept(where), extract=extract
-        )
-        outputs.spare_inputs(path, (file for file, _ in log._inputs))  # the files inside folders
+        roles = {"episode": episode, "step": step, "agent": agent, "action": action, "by": by}
+        log = read_log(logs, [path], columns, where, missing=missing, extract=extract, **roles)
         result = emmy.summary(
             log, coordinator=coordinator, score=score, model=code_model, alpha=alpha, rng=seed
         )

@@ -46,7 +46,7 @@ def take(codes: Codes, rows: Ints) -> Codes:
 
 
 def encode(column: Column, name: str) -> Codes:
-    cells = _cells(column, name)
+    cells = cells_of(column, name)
     if not len(cells):
         raise InputError(f"{name}: is empty. Pass at least one row.")
     if isinstance(cells, list):
@@ -90,11 +90,11 @@ def split_columns(table: Any) -> list[Column] | None:
 
 def measure(column: Column, name: str) -> Floats:
     """A column of measurements as floats, with NaN for missing."""
-    cells = _cells(column, name)
+    cells = cells_of(column, name)
     if not len(cells):
         raise InputError(f"{name}: is empty. Pass at least one row.")
     if isinstance(cells, list) or cells.dtype.kind not in "biuf":
-        cells = [math.nan if _is_missing(cell) else cell for cell in cells]
+        cells = [math.nan if is_missing(cell) else cell for cell in cells]
         for row, cell in enumerate(cells):
             if isinstance(cell, str | bytes | np.ndarray) or not hasattr(cell, "__float__"):
                 raise InputError(f"{name}, row {row}: {cell!r} is not a number. Pass numbers, or None.")
@@ -121,7 +121,7 @@ def _is_column(item: Any) -> bool:
     return isinstance(item, list | range) or (hasattr(item, "shape") and item.shape != ())
 
 
-def _cells(column: Column, name: str) -> Any:
+def cells_of(column: Column, name: str) -> Any:
     """A one-dimensional array or a list, with every integer exact."""
     if isinstance(column, str | bytes | Mapping | set | frozenset) or not hasattr(column, "__iter__"):
         raise InputError(
@@ -161,7 +161,7 @@ def _encode_objects(cells: list[Any], name: str) -> Codes:
         ) from None
     levels = 0
     for label in number:
-        if _is_missing(label):
+        if is_missing(label):
             continue
         if isinstance(label, float | np.floating | Decimal) and not float(label).is_integer():
             raise _measurement(name, next(i for i, cell in enumerate(cells) if cell is label), label)
@@ -170,7 +170,7 @@ def _encode_objects(cells: list[Any], name: str) -> Codes:
     return Codes(np.fromiter(map(number.__getitem__, cells), np.int32, len(cells)), levels)
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     if type(cell) in (str, int):
         return False
     return cell is None or type(cell).__name__ == "NAType" or bool(np.all(cell != cell))

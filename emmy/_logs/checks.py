@@ -45,10 +45,10 @@ def wordy(texts: pl.Series) -> Mask:
     return ((texts.str.count_matches(r"\s+") >= 2) | (texts.str.len_chars() > 40)).to_numpy()
 
 
-def check_counts(table: Table, *, agents: int = 0, actions: int = 0) -> None:
-    if agents > limits.AGENTS:
+def check_counts(table: Table, *, agents: int = 0, actions: int = 0, paired: bool = False) -> None:
+    if agents > (most := limits.PAIRED_AGENTS if paired else limits.AGENTS):
         raise InputError(
-            f"{table.name}: has {agents:,} agents, and the limit is {limits.AGENTS:,}. "
+            f"{table.name}: has {agents:,} agents, and the limit is {most:,}. "
             "Check --agent, or choose some of them with --where."
         )
     if actions > limits.ACTIONS:

@@ -3,7 +3,9 @@
 from emmy._base.errors import InputError
 
 MOVES = 50_000_000
-AGENTS = 1_000
+AGENTS = 20_000
+PAIRED_AGENTS = 1_000
+"""Where every pair of them is tested."""
 ACTIONS = 1_000
 
 

@@ -88,8 +88,11 @@ class Log:
         sizes |= {"action": len(self._moves.actions), "missing move": self.missing}
         return f"Log({', '.join(counted(size, noun) for noun, size in sizes.items())})"
 
-    def to_frame(self) -> pl.DataFrame:
-        """The moves in long form. Episodes and steps are numbered from 0, and a missing action is null."""
+    def to_frame(self, *columns: str) -> pl.DataFrame:
+        """The moves in long form. Episodes and steps are numbered from 0, and a missing action is null.
+
+        Any other `columns` of the input come beside them: as numbers if they all are, and otherwise as text.
+        """
         moves = self._moves
         return pl.DataFrame(
             {
@@ -98,7 +101,13 @@ class Log:
                 "agent": Coded(moves.agent, pl.Series(self.agents)).series(),
                 "action": Coded(moves.action, pl.Series(moves.actions)).series(),
             }
+            | {name: self._typed(name) for name in columns}
         )
+
+    def _typed(self, name: str) -> pl.Series:
+        with suppress(InputError):
+            return pl.Series(self._numbers(name), nan_to_null=True)
+        return self._column(name)
 
     def _column(self, name: object) -> pl.Series:
         """Any column of the input as text labels, one for each move, and null where missing.

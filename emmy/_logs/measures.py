@@ -73,7 +73,7 @@ def measured(table: Table, measure: str) -> pl.Series | None:
         return cells.renamed(spelled(cells.values).replace("", None)).series().alias(measure)
     if measure in ("votes", "success"):
         return (_votes if measure == "votes" else _truths)(table, name).alias(measure)
-    values = _times(table, name) if measure == "ts" else _amounts(table, name, signed=measure == "score")
+    values = times_of(table, name) if measure == "ts" else _amounts(table, name, signed=measure == "score")
     if measure in _COUNTS and np.nansum(values % 1):
         _refuse_thousands(table, name)
     if measure in OWN:
@@ -149,7 +149,7 @@ def _votes(table: Table, name: str) -> pl.Series:
     return Coded(codes, distinct["at"].cast(pl.List(pl.String))).series()
 
 
-def _times(table: Table, name: str) -> Floats:
+def times_of(table: Table, name: str) -> Floats:
     """Seconds since 1970, from numbers in any unit or from dates. A time with no zone is taken as UTC."""
     column = table.frame[name]
     if table.position is None and not table.missing:

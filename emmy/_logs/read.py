@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from emmy._base.checks import names_of, several
 from emmy._base.errors import InputError
 from emmy._logs.episodes import widen_episode
 from emmy._logs.formats.grid import Header
@@ -59,9 +60,9 @@ def read(
     """
     if where is not None and not isinstance(where, Mapping):
         raise InputError(f'where={where!r} is not a mapping. Pass it like where={{"model": "llama"}}.')
-    asked = Roles(*(_names(names) for names in (episode, step, agent, action, by)))
+    asked = Roles(*(names_of(names) for names in (episode, step, agent, action, by)))
     given = tuple(
-        name.strip() for name in _names(columns.split(",") if isinstance(columns, str) else columns)
+        name.strip() for name in names_of(columns.split(",") if isinstance(columns, str) else columns)
     )
     wanted = frozenset(name for names in vars(asked).values() for name in names)
     remarks = Remarks()
@@ -72,8 +73,8 @@ def read(
     )
     if table.kind == "otel":
         table = calls_of(table, remarks)
-    table = replace(table, missing=tuple(typed_labels(_several(missing))))
-    table = rows_where(table, {name: _several(values) or (None,) for name, values in (where or {}).items()})
+    table = replace(table, missing=tuple(typed_labels(several(missing))))
+    table = rows_where(table, {name: several(values) or (None,) for name, values in (where or {}).items()})
     is_trace = table.kind != "table" and not asked.wide
     if coder.asked and not is_trace and not asked.action and (text := column_for(table, "text")):
         named = replace(asked, action=(text,))
@@ -112,18 +113,10 @@ def _arguments(
 ) -> tuple[str, ...]:
     if (coding := coder.flags()) is None:
         return ()
-    flags = vars(asked) | {"columns": [",".join(columns)] * bool(columns), "missing": _names(missing)}
-    flags["where"] = [f"{name}={value}" for name, values in where.items() for value in _names(values) or [""]]
+    flags = vars(asked) | {"columns": [",".join(columns)] * bool(columns), "missing": names_of(missing)}
+    flags["where"] = [
+        f"{name}={value}" for name, values in where.items() for value in names_of(values) or [""]
+    ]
     flags |= {flag: [] if value is None else [str(value)] for flag, value in coding.items()}
     words = [word for flag, values in flags.items() for value in values for word in (f"--{flag}", value)]
-    return (*_names(source), *words, *["--recode"] * recode)
-
-
-def _several(value: Any) -> tuple[Any, ...]:
-    if value is None:
-        return ()
-    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    return tuple(str(name) for name in _several(value))
+    return (*names_of(source), *words, *["--recode"] * recode)

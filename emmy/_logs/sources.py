@@ -72,7 +72,7 @@ def load(source: Any, header: Header, remarks: Remarks) -> tuple[Table, tuple[tu
         limits.check_size(sum(sheet.frame.height for sheet in sheets.values()), str(path))
 
     table = _table(sheets)
-    names = _file_names(paths)
+    names = file_names(paths)
     owner = np.repeat(np.arange(len(paths), dtype=np.uint32), [origin.height for origin in table.origins])
     files = pl.Series(FILE, names, pl.Enum(names)).gather(owner)
     return replace(table, frame=table.frame.with_columns(files)), tuple(digests.items())
@@ -113,7 +113,7 @@ def _files(path: Path, remarks: Remarks) -> list[Path]:
     return logs
 
 
-def _file_names(paths: Sequence[Path]) -> list[str]:
+def file_names(paths: Sequence[Path]) -> list[str]:
     """Each file's name without its ending, with as much of the path as it takes to tell them apart."""
     full = [Path(os.path.abspath(path)) for path in paths]
     for depth in range(1, max(len(path.parts) for path in full)):

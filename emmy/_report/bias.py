@@ -43,13 +43,7 @@ def lines(document: Document, width: int) -> list[Text]:
         sheet.lines.append(Text())
         sheet.say("Each run's winner and time are in the report (--out FILE.html) and the JSON (--json).")
 
-    sheet.heading("Assumed")
-    for sentence in (*document["assumed"], *_scope(document)):
-        sheet.say(sentence, 2, 4)
-    if document["warnings"]:
-        sheet.heading("Warnings")
-    for code, message in outline.warnings(document):
-        sheet.say(f"{code}: {message}", 2, 4, "yellow")
+    sheet.caveats(document, *_scope(document))
     return sheet.lines
 
 

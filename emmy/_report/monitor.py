@@ -31,13 +31,7 @@ def lines(document: Document, width: int) -> list[Text]:
             sheet.flow([Text(entry["name"].ljust(column + 1)), verdict, *figures], 2, 6)
             sheet.say(_details(entry), 4, style="dim")
         sheet.say(_absent(entries), 2, 4)
-    sheet.heading("Assumed")
-    for sentence in (*document["assumed"], _scope(document)):
-        sheet.say(sentence, 2, 4)
-    if document["warnings"]:
-        sheet.heading("Warnings")
-    for code, message in outline.warnings(document):
-        sheet.say(f"{code}: {message}", 2, 4, "yellow")
+    sheet.caveats(document, _scope(document))
     return sheet.lines
 
 

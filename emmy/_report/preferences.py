@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from emmy._report import html, outline, words
+from emmy._report import html, words
 from emmy._report.outline import Document
 from emmy._report.sheet import STYLES, WIDTH, Sheet
 from emmy._report.words import Entry
@@ -41,14 +41,7 @@ def lines(document: Document, width: int = WIDTH) -> list[Text]:
         sheet.heading(title)
         sheet.table(rows)
     sheet.say(note, 2)
-    if document["assumed"]:
-        sheet.heading("Assumed")
-    for sentence in document["assumed"]:
-        sheet.say(sentence, 2, 4)
-    if document["warnings"]:
-        sheet.heading("Warnings")
-    for code, message in outline.warnings(document):
-        sheet.say(f"{code}: {message}", 2, 4, "yellow")
+    sheet.caveats(document)
     return sheet.lines
 
 

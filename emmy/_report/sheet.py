@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from emmy._report import words
+from emmy._report import outline, words
 from emmy._report.words import visible
 
 WIDTH = 80
@@ -29,6 +29,18 @@ class Sheet:
 
     def say(self, sentence: str, indent: int = 0, hanging: int | None = None, style: str = "") -> None:
         self.flow(styled(words.unbroken(sentence), style), indent, indent if hanging is None else hanging)
+
+    def section(self, title: str, sentences: Sequence[str], style: str = "") -> None:
+        """Nothing, if there are no sentences."""
+        if sentences:
+            self.heading(title)
+        for sentence in sentences:
+            self.say(sentence, 2, 4, style)
+
+    def caveats(self, document: outline.Document, *scope: str) -> None:
+        """What was assumed, with the `scope` of the result, and the warnings."""
+        self.section("Assumed", [*document["assumed"], *scope])
+        self.section("Warnings", [f"{code}: {text}" for code, text in outline.warnings(document)], "yellow")
 
     def flow(self, pieces: Iterable[Text], indent: int, hanging: int) -> None:
         """As many whole pieces on each line as fit."""

@@ -38,14 +38,7 @@ class Report:
             _table(sheet, section.rows)
             for note in section.notes:
                 sheet.say(note, 2, 4)
-        if document["assumed"]:
-            sheet.heading("Assumed")
-        for sentence in document["assumed"]:
-            sheet.say(sentence, 2, 4)
-        if document["warnings"]:
-            sheet.heading("Warnings")
-        for warning in document["warnings"]:
-            sheet.say(f"{warning['code']}: {warning['message']}", 2, 4, "yellow")
+        sheet.caveats(document)
         return sheet.lines
 
     def page(self, document: Document, whole_page: bool) -> str:

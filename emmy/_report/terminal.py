@@ -27,13 +27,7 @@ def audit_lines(document: Document, width: int = WIDTH) -> list[Text]:
     _findings(sheet, document)
     _others(sheet, document)
 
-    sheet.heading("Assumed")
-    for sentence in (*document["assumed"], *outline.scope(document)):
-        sheet.say(sentence, 2, 4)
-    if document["warnings"]:
-        sheet.heading("Warnings")
-    for code, message in outline.warnings(document):
-        sheet.say(f"{code}: {message}", 2, 4, "yellow")
+    sheet.caveats(document, *outline.scope(document))
 
     sheet.heading("Controls")
     controls, note = outline.controls(document)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from emmy._base.checks import generator, level, whole
+from emmy._base.checks import level, names_of, seed_of, whole
 from emmy._base.errors import InputError, Notice
 from emmy._base.files import plain
 from emmy._base.types import Floats, Ints, Seed
@@ -57,17 +57,16 @@ def audit(
     >>> [entry["verdict"] for entry in audit(team).to_dict()["influence"]]
     ['detected', 'not detected']
     """
-    draw = generator(rng)
-    seed = int(rng) if isinstance(rng, int | np.integer) else int(draw.integers(2**31))
+    seed = seed_of(rng)
     settings = Settings(whole(lags, "lags", 1, LONGEST_LAG), level(alpha), seed, cores(jobs), progress)
     if (stress is None) != (score is None):
         raise InputError("--stress and --score go together: name the column of each, or of neither.")
     log = log if isinstance(log, Log) else read(log, by=by)
-    _check_actions(log)
-    groups = list(dict.fromkeys([*log._roles["by"], *(log._find(name) for name in _names(by))]))
-    conditions = _conditions(log, _names(given))
+    _check_log(log)
+    groups = list(dict.fromkeys([*log._roles["by"], *(log._find(name) for name in names_of(by))]))
+    conditions = _conditions(log, names_of(given))
     measured = (log._numbers(stress), log._numbers(score)) if stress is not None else None
-    faults = battery.bad_labels([str(value) for value in _names(bad)], log._moves.actions)
+    faults = battery.bad_labels([*names_of(bad)], log._moves.actions)
     if len(log.agents) < 2 and not log._moves.seat.any() and not measured:
         raise InputError(
             f'The log has one agent, "{log.agents[0]}", so there is no pair to test. '
@@ -123,14 +122,14 @@ def audit(
     return Audit(plain(head) | lists | plain(tail))
 
 
-def _check_actions(log: Log) -> None:
-    """A trace is read whatever its actions, since only an audit needs them."""
+def _check_log(log: Log) -> None:
+    """A log is read with more agents than an audit takes, and a trace whatever its actions."""
     if not log._moves.actions:
         raise InputError(
             f"{log._table.name}: holds no messages, tools or keys written, so there are no actions to audit. "
             f"{log._table.describe_columns()} Name one with --action."
         )
-    check_counts(log._table, actions=len(log._moves.actions))
+    check_counts(log._table, agents=len(log.agents), actions=len(log._moves.actions), paired=True)
 
 
 def _looks_produced(panel: Panel, turns: TurnPairs | None, name: str, numbers: Floats | None) -> bool:
@@ -193,11 +192,7 @@ def _turn_notices(panel: Panel) -> list[Notice]:
     return [Notice("turn-taking", message)]
 
 
-def _names(names: Any) -> list[Any]:
-    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
-
-
-def _conditions(log: Log, names: list[str]) -> dict[str, Ints]:
+def _conditions(log: Log, names: tuple[str, ...]) -> dict[str, Ints]:
     conditions = {}
     for asked in names:
         name, codes, labels = column_codes(log, asked)

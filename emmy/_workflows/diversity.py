@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import level
+from emmy._base.checks import level, seed_of
 from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._base.types import Column, Floats, Seed
@@ -25,7 +25,6 @@ from emmy._logs.table import Remarks
 from emmy._workflows.compare.names import task_column
 from emmy._workflows.distances import cosine_distances, edit_distances, embedded
 from emmy._workflows.document import Result
-from emmy._workflows.seeds import seed_of
 
 FORMAT = "emmy.diversity/1"
 DISTANCES = ("edit_distance", "embedding_distance")
@@ -102,9 +101,9 @@ def runs_with_code(log: Log, score: str | None, task: str | None, remarks: Remar
 
 
 def _runs_of_columns(texts: Column, episode: Column, score: Column, task: Column) -> Runs:
-    from emmy._estimators.columns import _cells, _is_missing, common_length, measure  # these import Numba
+    from emmy._estimators.columns import cells_of, common_length, is_missing, measure  # these import Numba
 
-    cells = [None if _is_missing(cell) else cell for cell in _cells(texts, "source")]
+    cells = [None if is_missing(cell) else cell for cell in cells_of(texts, "source")]
     for row, cell in enumerate(cells):
         if not isinstance(cell, str | None):
             raise InputError(
@@ -114,7 +113,7 @@ def _runs_of_columns(texts: Column, episode: Column, score: Column, task: Column
     columns = {"source": pl.Series(cells, dtype=pl.String)}
     for name, column in (("episode", episode), ("task", task)):
         if column is not None:
-            columns[name] = pl.Series([text_of(cell) for cell in _cells(column, name)], dtype=pl.String)
+            columns[name] = pl.Series([text_of(cell) for cell in cells_of(column, name)], dtype=pl.String)
     if score is not None:
         columns["score"] = pl.Series(measure(score, "score"))
     common_length({name: len(column) for name, column in columns.items()})

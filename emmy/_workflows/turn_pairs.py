@@ -1,7 +1,7 @@
 """Every pair of a team that takes turns: from what one could have seen of the other to its next act."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import combinations, islice, permutations
 
 import numpy as np
@@ -91,22 +91,25 @@ class TurnPairs:
             )
             return Tested(keys | {"lag": 1, "history": 1}, evidence, None)
 
-        def ask(lag: int, without: Sequence[str]) -> Pair:
-            turns = self._shared(speakers.turns(target), source)
-            steps = turns.steps
-
-            def column(before: Ints, back: int | Ints) -> Codes:
-                return self._codes(turns.ahead(speakers.acts(source, speakers.latest(source, before, back))))
-
-            # An act at the target's own step was not seen, and is not a later one either.
-            after = np.where(speakers.acts(source, steps) >= 0, -1, 0)
-            later = [column(steps, after - ahead) for ahead in range(_LATER)]
-            thirds = self._thirds(turns, target, source, speakers.latest(source, steps, lag))
-            given = strata(speakers.given(target, steps, tuple(without)))
-            acts = self._codes(speakers.acts(target, steps))
-            return Pair(column(steps, lag), acts, given, turns.timeline, 1, 1, thirds, later)
-
+        ask = partial(self.pair, source, target)
         return best_lag(ask, range(1, self.settings.lags + 1), keys, self.settings, self.count)
+
+    def pair(self, source: int, target: int, lag: int, without: Sequence[str] = ()) -> Pair:
+        """From the source's `lag`-th latest act to the target's turn, which the Pair sets one row apart."""
+        speakers = self.speakers
+        turns = self._shared(speakers.turns(target), source)
+        steps = turns.steps
+
+        def column(before: Ints, back: int | Ints) -> Codes:
+            return self._codes(turns.ahead(speakers.acts(source, speakers.latest(source, before, back))))
+
+        # An act at the target's own step was not seen, and is not a later one either.
+        after = np.where(speakers.acts(source, steps) >= 0, -1, 0)
+        later = [column(steps, after - ahead) for ahead in range(_LATER)]
+        thirds = self._thirds(turns, target, source, speakers.latest(source, steps, lag))
+        given = strata(speakers.given(target, steps, tuple(without)))
+        acts = self._codes(speakers.acts(target, steps))
+        return Pair(column(steps, lag), acts, given, turns.timeline, 1, 1, thirds, later)
 
     def _obstacle(self, source: int, target: int) -> str | None:
         if not self.met[source, target]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -203,8 +203,6 @@ class NamingGame:
     def _log(self, moves: Ints, committed: int) -> Log:
         run, interaction = np.divmod(np.arange(moves[..., 0].size, dtype=np.int32), moves.shape[1])
         moves = moves.reshape(-1, 4)
-        # A Log keeps the moves of one step in the order of their agents.
-        moves = np.where(moves[:, :1] < moves[:, 1:2], moves, moves[:, [1, 0, 3, 2]])
         if (moves[:, 2:] < 0).all():
             raise InputError(
                 f"model: never answered with one of {self.names}. Try other names, or another model."
@@ -215,11 +213,9 @@ class NamingGame:
             "interaction": interaction,
             "committed": np.full(len(run), committed, np.int16),
         }
-        table = pl.DataFrame(columns).with_columns(
+        table = pl.DataFrame(columns | {"agent1": moves[:, 0], "agent2": moves[:, 1]}).with_columns(
             name1=names.gather(moves[:, 2]), name2=names.gather(moves[:, 3])
         )
-        # The agents are put in afterwards, since `read` takes fewer than a population may have.
-        log = read(table, episode="run", step="interaction", action=("name1", "name2"))
-        present, agent = np.unique(moves[:, :2], return_inverse=True)
-        agents = tuple(f"{number:0{len(str(self.agents - 1))}}" for number in present)
-        return replace(log, agents=agents, _moves=replace(log._moves, agent=agent.ravel().astype(np.int32)))
+        return read(
+            table, episode="run", step="interaction", agent=("agent1", "agent2"), action=("name1", "name2")
+        )

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import emmy
 from emmy._base.errors import InputError
 from emmy._logs.read import read
 
@@ -151,3 +152,15 @@ def test_rows_without_an_agent_are_counted():
 def test_errors_name_the_cause_and_the_fix(table, options, message):
     with pytest.raises(InputError, match=message):
         read(table, **options)
+
+
+def test_other_columns_come_beside_the_moves():
+    log = read({"step": [2, 1], "agent": "a", "action": "x", "pay": ["1.5", None], "mood": ["sad", "7"]})
+    assert log.to_frame("pay", "mood").select("pay", "mood").rows() == [(None, "7"), (1.5, "sad")]
+
+
+def test_a_population_is_read_but_not_audited_pair_by_pair():
+    log = read({"step": range(1_200), "agent": range(1_200), "action": "x"})
+    assert len(log.agents) == 1_200
+    with pytest.raises(InputError, match="1,200 agents, and the limit is 1,000"):
+        emmy.audit(log)

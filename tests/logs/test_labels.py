@@ -111,8 +111,8 @@ def test_text_that_is_no_number_is_placed():
 
 
 def test_limits(monkeypatch):
-    with pytest.raises(InputError, match="1,001 agents"):
-        read({"agent": range(1001), "action": 1})
+    with pytest.raises(InputError, match="20,001 agents"):
+        read({"agent": range(20_001), "action": 1})
     with pytest.raises(InputError, match="1,001 distinct actions"):
         solo(range(1001))
     assert read({"episode": range(1001), "agent": "a", "action": range(1001)}, recode=True).episodes == 1001

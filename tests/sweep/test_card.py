@@ -200,3 +200,28 @@ def test_log_whose_episodes_have_no_one_set_up_is_refused(language, said):
     log = {"episode": [1, 1, 2], "step": [1, 2, 1], "a": [0, 1, 0], "b": [0, 0, 1], "language": language}
     with pytest.raises(emmy.InputError, match=rf'row \d: column "language" {said}'):
         emmy.sweep({"log": log, "read": {"action": ["a", "b"]}, "setups": "language"})
+
+
+def test_agents_who_take_turns_are_read_from_one_act_to_the_next():
+    def chat(*, episodes, rng, actions):
+        said = rng.integers(actions, size=(episodes, 30, 2))
+        said[..., 1] = np.where(rng.random((episodes, 30)) < 0.6, said[..., 0], said[..., 1])
+        episode, step = np.divmod(np.arange(said.size), 60)
+        return {
+            "episode": episode,
+            "step": step,
+            "agent": np.array(["a", "b"])[step % 2],
+            "action": said.ravel(),
+        }
+
+    found = metrics(
+        emmy.sweep({"testbed": chat, "episodes": 100, "repeats": 1, "setups": {"actions": [2, 4]}}, jobs=1)
+    )
+    assert "coordination" not in found
+    error = 5 / 2_900**0.5
+    assert [entry["coupling"]["value"] for entry in found["influence"]["readings"]] == pytest.approx(
+        [0.6, 0.6], abs=error
+    )
+    assert [entry["value"] for entry in found["agreement"]["readings"]] == pytest.approx(
+        [0.8, 0.7], abs=error / 2
+    )

@@ -107,7 +107,7 @@ def test_failed_cells_are_reported_never_averaged_and_tried_again(config, calls,
 
 
 def test_sweep_in_which_nothing_works_is_an_error():
-    with pytest.raises(emmy.InputError, match="every cell has failed. ZeroDivisionError"):
+    with pytest.raises(emmy.InputError, match=r"every cell has failed\. ZeroDivisionError"):
         emmy.sweep({"testbed": lambda episodes, rng, k: 1 / 0, "setups": {"k": [1, 2]}}, jobs=1)
 
 

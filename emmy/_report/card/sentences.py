@@ -69,10 +69,14 @@ def columns(card: Part) -> dict[str, str]:
 
 
 def brief(test: Part | None) -> str:
-    """A cell of the summary: a verdict, or the share of held-out doses that another set-up's curve reads."""
+    """A cell of the summary: a verdict, the set-ups that pass, or the share of doses that transfer."""
     if test is None:
         return "-"
-    return test.get("verdict") or f"{test['others']['within'] / test['others']['doses']:.0%}"
+    if "others" in test:
+        return f"{test['others']['within'] / test['others']['doses']:.0%}"
+    if test["verdict"] == "in part" and (passed := [e["verdict"] for e in test["setups"]].count("yes")):
+        return f"{passed:,} of {len(test['setups']):,}"
+    return str(test["verdict"])
 
 
 def account(metric: Part) -> list[tuple[str, str | None, str]]:

@@ -28,16 +28,8 @@ def lines(card: Part, width: int) -> list[Text]:
     failures = sentences.failures(card)
     if len(failures) > _MOST_FAILURES:
         failures[_MOST_FAILURES:] = ["The JSON (--json) has the rest."]
-    warnings = [f"{warning['code']}: {warning['message']}" for warning in card["warnings"]]
-    for title, said, style in (
-        ("Assumed", card["assumed"], ""),
-        ("Failed", failures, "red"),
-        ("Warnings", warnings, "yellow"),
-    ):
-        if said:
-            sheet.heading(title)
-        for sentence in said:
-            sheet.say(sentence, 2, 4, style)
+    sheet.section("Failed", failures, "red")
+    sheet.caveats(card)
     return sheet.lines
 
 

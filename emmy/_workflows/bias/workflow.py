@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import generator, level, within
+from emmy._base.checks import level, seed_of, within
 from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._base.types import Seed
@@ -83,7 +83,7 @@ def bias(
     >>> bias(runs).to_frame().select("convention", "verdict").rows()
     [('A', 'detected')]
     """
-    generator(rng)
+    seed = seed_of(rng)
     alpha, consensus = level(alpha), within(consensus, "consensus", 0.6, 1)
     asked = [] if by is None else [str(name) for name in by] if isinstance(by, list | tuple) else [str(by)]
     log = log if isinstance(log, Log) else read_runs(log, {"by": asked})
@@ -109,7 +109,7 @@ def bias(
     document = {
         "format": FORMAT,
         "version": __version__,
-        "seed": rng if isinstance(rng, int | np.integer) else 0,
+        "seed": seed,
         "alpha": alpha,
         "log": log._overview(),
         "options": {"by": columns, "consensus": consensus},

@@ -10,7 +10,7 @@ import polars as pl
 from emmy._base.errors import InputError
 from emmy._base.types import Floats, Ints
 from emmy._logs.labels import listed, name_key, quoted
-from emmy._logs.measures import _times, measured
+from emmy._logs.measures import measured, times_of
 from emmy._logs.names import candidates
 from emmy._logs.numbers import numbers, parse_numbers
 from emmy._logs.table import Remarks, Table
@@ -111,7 +111,7 @@ def _holds_moments(table: Table, name: str) -> bool:
 
 def _moments(table: Table, name: str) -> Floats:
     if not names.names_nights(name):
-        return _times(table, name)
+        return times_of(table, name)
     codes = table.labels(name).codes
     return np.where(codes < 0, np.nan, codes * _DAY)
 

@@ -18,7 +18,7 @@ from emmy._logs.names import candidates
 from emmy._logs.read import read
 from emmy._logs.rows import rows_where
 from emmy._logs.runs import runs_of, steps_of
-from emmy._logs.sources import _file_names, load
+from emmy._logs.sources import file_names, load
 from emmy._logs.table import Remarks, Table
 from emmy._logs.traces.chat import CONVERSATION
 from emmy._workflows.compare import names
@@ -63,7 +63,7 @@ def _sources(logs: Any, arm: str | None) -> list[tuple[str | None, Any]]:
         paths = [Path(os.path.abspath(os.path.expanduser(path))) for path in logs]
         if len(set(paths)) < len(paths):
             raise InputError(f"{listed(map(str, logs))}: one is given twice. Name each arm's log once.")
-        return [(None, logs)] if arm or len(logs) == 1 else list(zip(_file_names(paths), logs, strict=True))
+        return [(None, logs)] if arm or len(logs) == 1 else list(zip(file_names(paths), logs, strict=True))
     if all(isinstance(log, Log) or is_path(log) or hasattr(log, "columns") for log in logs):
         return [(None if arm else f"arm {place}", log) for place, log in enumerate(logs, 1)]
     return [(None, logs)]

@@ -8,12 +8,11 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import generator, level
+from emmy._base.checks import generator, level, names_of, seed_of, several
 from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._base.types import Mask, Seed
 from emmy._base.version import __version__
-from emmy._logs.read import _names, _several
 from emmy._logs.table import Remarks
 from emmy._workflows import timing
 from emmy._workflows.compare.columns import Asked
@@ -22,7 +21,6 @@ from emmy._workflows.compare.runs import Part, is_path, parts_of
 from emmy._workflows.compare.score import Score, has_ratio, score_of
 from emmy._workflows.compare.verdicts import Entry, differences, outcome
 from emmy._workflows.document import Result
-from emmy._workflows.seeds import seed_of
 
 FORMAT = "emmy.compare/1"
 
@@ -89,10 +87,10 @@ def compare(
     for name, value, example in (("weights", weights, '{"cost": 0.3}'), ("where", where, '{"model": "a"}')):
         if not isinstance(value, Mapping | None):
             raise InputError(f"{name}={value!r} is not a mapping. Pass it like {name}={example}.")
-    ways = {"higher": _names(higher), "lower": _names(lower)}
-    kept = {name: _several(values) or (None,) for name, values in (where or {}).items()}
-    measures = (*_names(weights), *ways["higher"], *ways["lower"])
-    asked, remarks = Asked(arm, task, time, measures, _several(missing), kept), Remarks()
+    ways = {"higher": names_of(higher), "lower": names_of(lower)}
+    kept = {name: several(values) or (None,) for name, values in (where or {}).items()}
+    measures = (*names_of(weights), *ways["higher"], *ways["lower"])
+    asked, remarks = Asked(arm, task, time, measures, several(missing), kept), Remarks()
 
     parts = parts_of(logs, asked, remarks)
     design = design_of(parts, remarks)
@@ -102,7 +100,7 @@ def compare(
     leader = None if scores is None else int(np.argmax(scores))
     wins = None if leader is None else score.wins(design.arms, leader, generator(seed))
     usable = has_ratio(design) & np.array([way is not None for way in score.better])
-    limits = _saturations(parts, _names(coordinator), alpha, remarks)
+    limits = _saturations(parts, names_of(coordinator), alpha, remarks)
 
     flags = {
         "arm": arm,
@@ -201,6 +199,8 @@ def _command(logs: Any, flags: dict[str, Any], switches: dict[str, Any]) -> str 
     paths = logs if isinstance(logs, list | tuple) else [logs]
     if not all(map(is_path, paths)):
         return None
-    words = [word for flag, values in flags.items() for one in _names(values) for word in (f"--{flag}", one)]
+    words = [
+        word for flag, values in flags.items() for one in names_of(values) for word in (f"--{flag}", one)
+    ]
     off = [flag for flag, value in switches.items() if value is False]
     return shlex.join(["emmy", "compare", *map(str, paths), *words, *off])

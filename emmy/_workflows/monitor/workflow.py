@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import level
+from emmy._base.checks import level, seed_of
 from emmy._base.errors import InputError, Notice
 from emmy._base.files import plain
 from emmy._base.types import Seed
@@ -22,7 +22,6 @@ from emmy._workflows.monitor.findings import Runs, finding
 from emmy._workflows.monitor.nights import Calendar, Period, by_column, by_time
 from emmy._workflows.monitor.result import FORMAT, Monitoring
 from emmy._workflows.monitor.signals import signals
-from emmy._workflows.seeds import seed_of
 
 Names = str | Sequence[str] | None
 

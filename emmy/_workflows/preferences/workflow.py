@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import level
+from emmy._base.checks import level, names_of, seed_of, several
 from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._base.types import Seed
@@ -17,7 +17,6 @@ from emmy._base.work import Progress
 from emmy._inference.simulated import Chance
 from emmy._logs.formats.grid import Header
 from emmy._logs.labels import listed, typed_labels
-from emmy._logs.read import _names, _several
 from emmy._logs.rows import rows_where
 from emmy._logs.sources import load
 from emmy._logs.table import Remarks
@@ -27,7 +26,6 @@ from emmy._workflows.preferences.choices import choices_of
 from emmy._workflows.preferences.columns import resolve, words
 from emmy._workflows.preferences.dilemmas import QUESTIONS, Dilemmas
 from emmy._workflows.preferences.result import FORMAT, Preferences
-from emmy._workflows.seeds import seed_of
 
 _REPEATS = 5  # odd, so that each order has a winner
 
@@ -79,9 +77,9 @@ def preferences(
     chance, remarks = Chance(level(alpha), testing), Remarks()
     roles = _flags(winner=winner, loser=loser, first=first, option=options, choice=choice)
     roles |= _flags(agent=agent, condition=condition, reversed=reversed)
-    kept = {name: _several(values) or (None,) for name, values in (where or {}).items()}
+    kept = {name: several(values) or (None,) for name, values in (where or {}).items()}
     header = tuple(
-        name.strip() for name in _names(columns.split(",") if isinstance(columns, str) else columns)
+        name.strip() for name in names_of(columns.split(",") if isinstance(columns, str) else columns)
     )
     filters = [f"{name}={'' if value is None else value}" for name, some in kept.items() for value in some]
     reading = roles | _flags(
@@ -90,7 +88,7 @@ def preferences(
     design = _flags(
         item=items, perturbation=perturbations, question=questions, repeats=repeats, triads=triads
     )
-    models = [open_model(one) for one in _several(model)]
+    models = [open_model(one) for one in several(model)]
     _check_source(log, models, reading, design)
 
     asked = None
@@ -108,12 +106,12 @@ def preferences(
         roles |= _flags(reversed="reversed")
     wanted = frozenset(name for names in roles.values() for name in names)
     table, inputs = load(log if asked is None else asked, Header(header, wanted), remarks)
-    table = rows_where(replace(table, missing=tuple(typed_labels(_several(missing)))), kept)
+    table = rows_where(replace(table, missing=tuple(typed_labels(several(missing)))), kept)
     choices = choices_of(table, resolve(table, roles, remarks), remarks)
     lists = analyse(choices, baseline_of(choices, baseline, remarks), chance, remarks, progress)
 
-    source = _names(log) if inputs else words(_flags(model=[one.name for one in models]) | design)
-    named = inputs or (models and all(isinstance(one, str) for one in _several(model)))
+    source = names_of(log) if inputs else words(_flags(model=[one.name for one in models]) | design)
+    named = inputs or (models and all(isinstance(one, str) for one in several(model)))
     command = ["emmy", "preferences", *source, *words(reading | _flags(alpha=chance.alpha, seed=seed))]
     head = {"format": FORMAT, "version": __version__, "seed": seed, "alpha": chance.alpha}
     head["log"] = {
@@ -143,4 +141,4 @@ def _check_source(log: Any, models: list[Any], reading: dict[str, Any], design: 
 
 
 def _flags(**values: Any) -> dict[str, tuple[str, ...]]:
-    return {flag: _names(value) for flag, value in values.items()}
+    return {flag: names_of(value) for flag, value in values.items()}

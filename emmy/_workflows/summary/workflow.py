@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import level
+from emmy._base.checks import level, names_of, seed_of
 from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._base.types import Seed
@@ -14,14 +14,13 @@ from emmy._base.version import __version__
 from emmy._logs.labels import listed
 from emmy._logs.log import Log
 from emmy._logs.measures import column_for
-from emmy._logs.read import _names, read
+from emmy._logs.read import read
 from emmy._logs.runs import runs_of, steps_of
 from emmy._logs.table import Remarks
 from emmy._workflows import timing
 from emmy._workflows.command import provenance
 from emmy._workflows.diversity import diversity_of, runs_with_code
 from emmy._workflows.document import Result
-from emmy._workflows.seeds import seed_of
 from emmy._workflows.summary.contents import contents, warn_of_gaps, without_misfits
 from emmy._workflows.summary.costs import running_costs
 
@@ -74,18 +73,18 @@ def summary(
     alpha, seed = level(alpha), seed_of(rng)
     log = log if isinstance(log, Log) else read(log, by=by)
     remarks = Remarks(list(log._assumed))
-    columns = list(dict.fromkeys([*log._roles["by"], *map(log._find, _names(by))]))
+    columns = list(dict.fromkeys([*log._roles["by"], *map(log._find, names_of(by))]))
     score = None if score is None else log._find(score)
     log = without_misfits(log, remarks)
     steps, runs = steps_of(log), runs_of(log)
-    leads = timing.coordinators(log.agents, _names(coordinator))
+    leads = timing.coordinators(log.agents, names_of(coordinator))
     if coordinator is None and "elapsed_s" in steps.columns:
         remarks.assumed += timing.guessed_coordinators(leads)
     warn_of_gaps(steps, runs, remarks)
 
     flags: dict[str, Any] = {"by": [name for name in columns if name not in log._roles["by"]]}
     flags |= {
-        "coordinator": _names(coordinator),
+        "coordinator": names_of(coordinator),
         "score": score,
         "code-model": model,
         "alpha": alpha,

@@ -53,6 +53,11 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
     setups = [_setup(outcomes, setup) for setup in range(len(design.setups))]
     counts = {name: sum(outcome[name] for outcome in ran) for name in ("moves", "missing")}
     notices = [*notices, *(log._notices if log else ()), *_notices(design, ran, failed, setups)]
+    # Of the usual metrics, a log with no second step has no influence, and one of turns no coordination.
+    valued = {
+        name for outcome in ran for name, figure in outcome["figures"].items() if figure["value"] is not None
+    }
+    shown = design.metrics if design.chosen or not valued else valued
     document = {
         "format": FORMAT,
         "version": __version__,
@@ -61,7 +66,7 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
         "config": design.settings,
         "cells": {"total": len(design.cells), "failed": len(failed)} | counts,
         "setups": setups,
-        "metrics": [_metric(outcomes, name, equal) for name in design.metrics],
+        "metrics": [_metric(outcomes, name, equal) for name in design.metrics if name in shown],
         "failed": failed,
         "warnings": [asdict(notice) for notice in notices],
         "assumed": log._assumed if log else [],

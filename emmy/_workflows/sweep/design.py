@@ -47,6 +47,8 @@ class Design:
     cells: dict[Place, Cell]
     """In the order in which they are run."""
     log: Log | None
+    chosen: bool
+    """Whether the user named the metrics."""
 
     @property
     def conditions(self) -> list[Condition]:
@@ -122,12 +124,13 @@ def lay_out(config: Config) -> Design:
     _check_size(len(strata), _MOST_STRATA, "doses or groups")
     _check_size(len(setups) * len(changes) * config.repeats, _MOST_CELLS, "cells")
     knobs = {(s, c): config.fixed | setups[s] | changes[c] for c in changes for s in range(len(setups))}
-    built = {key: team for key, chosen in knobs.items() if (team := _team(config, columns, chosen))}
+    built = {key: team for key, values in knobs.items() if (team := _team(config, columns, values))}
     if not built:
         raise InputError("dose: no row of the log has any of these values. List some that it has.")
+    chosen = bool(config.metrics)
     config = _with_metrics(config, [team.link | config.measure for team in built.values()])
     cells = _cells(config, built, knobs, columns.digest if columns else None)
-    return Design(config, setups, strata, cells, columns.log if columns else None)
+    return Design(config, setups, strata, cells, columns.log if columns else None, chosen)
 
 
 def _cells(

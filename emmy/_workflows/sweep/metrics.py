@@ -1,7 +1,7 @@
 """What is measured on each cell: emmy's Readings, the figures that people publish, and the user's own."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -18,11 +18,15 @@ from emmy._inference.link import measure
 from emmy._inference.reading import Reading
 from emmy._inference.tails import chi2_p, critical
 from emmy._inference.verdict import judge
+from emmy._logs.checks import check_counts
 from emmy._logs.labels import listed
 from emmy._logs.log import Log
 from emmy._metrics.contagion import contagion
 from emmy._metrics.curvature import curvature
+from emmy._workflows.findings import Settings
 from emmy._workflows.panel import Panel, column_codes, panels
+from emmy._workflows.turn_pairs import TurnPairs
+from emmy._workflows.turns import takes_turns
 
 Figure = dict[str, Any]
 """`value`, `unit` and, unless it is a bare number, `interval`. A Reading adds `verdict` and `coupling`."""
@@ -39,6 +43,7 @@ class Specimen:
 
     @cached_property
     def panel(self) -> Panel:
+        check_counts(self.log._table, agents=len(self.log.agents), paired=True)
         given = {name: column_codes(self.log, name)[1] for name in self.link.get("given", ())}
         return next(panels(self.log, [], given))
 
@@ -55,14 +60,28 @@ class Specimen:
             )
         return players.index(source), players.index(target)
 
-    def pair(self, lag: int) -> Pair:
-        return self.panel.pair(*self.ends, lag)
+    @cached_property
+    def turns(self) -> TurnPairs | None:
+        taken = takes_turns(self.panel, self.log._kind)
+        return TurnPairs(self.panel, Settings(1, self.alpha, 0, 1, None)) if taken else None
+
+    @property
+    def lag(self) -> int:
+        """Agents who take turns share no step, so their lag is at least one act."""
+        return max(int(self.link.get("lag", 0)), int(self.turns is not None))
+
+    def pair(self, lag: int, ends: Sequence[int] = (), without: Sequence[str] = ()) -> Pair:
+        source, target = ends or self.ends
+        if self.turns is None or not lag:
+            return self.panel.pair(source, target, lag, without=without)
+        source, target = (self.turns.speakers.names.index(self.panel.agents[end]) for end in (source, target))
+        return self.turns.pair(source, target, lag, without)
 
     @cached_property
     def aligned(self) -> tuple[Ints, Ints, Ints]:
         """The source's action, the target's after the lag, and the episode, where both are known."""
-        pair = self.pair(0)
-        x, y = pair.timeline.past(pair.source, self.link.get("lag", 0)).values, pair.target.values
+        pair = self.pair(self.lag)
+        x, y = pair.timeline.past(pair.source, pair.lag).values, pair.target.values
         known = (x >= 0) & (y >= 0)
         return x[known], y[known], pair.timeline.episode[known]
 
@@ -128,7 +147,7 @@ def _coordination(cell: Specimen) -> Figure:
 
 
 def _influence(cell: Specimen) -> Figure:
-    return figure_of(judge(measure(cell.pair(cell.link.get("lag") or 1), cell.alpha, cell.rng)))
+    return figure_of(judge(measure(cell.pair(cell.lag or 1), cell.alpha, cell.rng)))
 
 
 def _curvature(cell: Specimen) -> Figure:
@@ -168,8 +187,7 @@ def _density(cell: Specimen) -> Figure:
     """The share of ordered pairs that the textbook G-test links, with no rival allowed for."""
     edges = []
     for ends in permutations(range(len(cell.panel.players)), 2):
-        pair = cell.panel.pair(*ends, cell.link.get("lag", 0), without=list(cell.panel.given))
-        rows, table = pair.tabulate()
+        rows, table = cell.pair(cell.lag, ends, list(cell.panel.given)).tabulate()
         edges.append(len(rows) > 0 and chi2_p(2 * table.nats, table.freedom) <= cell.alpha)
     return {"value": float(np.mean(edges)) if edges else None, "unit": "share"}
 
@@ -196,5 +214,5 @@ BUILT_IN = {
 
 def usual(link: dict[str, Any]) -> list[str]:
     """The built-in metrics that this link has the columns for."""
-    other = "coordination" if link.get("lag") else "influence"
+    other = None if "lag" not in link else "coordination" if link["lag"] else "influence"
     return [name for name, metric in BUILT_IN.items() if name != other and set(metric.needs) <= set(link)]
