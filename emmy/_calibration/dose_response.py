@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -26,6 +27,9 @@ TOLERANCE = 0.05
 _MOST_NODES = 12  # more distinct doses are pooled with their neighbours, which is what averages their noise
 _GRID = 1_001
 _SHOWN = 0.1  # the p-value at which the repeats count as scattering more than their intervals allow
+_BENT = 0.01  # the p-value at which the curve counts as no straight line
+_WIDER = 1.6  # times its neighbour; bins of random doses mostly differ by less
+_STEEPER = 2  # times its neighbour; a square root's first gap is 2.4 times as steep as its second
 _NOT_MONOTONE = 0.001  # strict, as this refuses the whole curve; a milder misfit widens the band instead
 
 
@@ -62,10 +66,16 @@ def dose_response(
             )
     if tolerance is not None:
         tolerance = within(tolerance, "tolerance", 0, math.inf, ends=False)
-    if limits is not None and not (
-        np.shape(limits) == (2,) and limits[0] <= at.min() <= at.max() <= limits[1]
-    ):
-        raise InputError(f"limits: is {limits!r}. Pass a least and a most that have every dose between them.")
+    if limits is not None:
+        ends = tuple(limits) if isinstance(limits, tuple | list) else ()
+        if (
+            len(ends) != 2
+            or not all(isinstance(end, Real) for end in ends)
+            or not ends[0] <= at.min() <= at.max() <= ends[1]
+        ):
+            raise InputError(
+                f"limits: is {limits!r}. Pass two numbers, perhaps infinite, with every dose between."
+            )
     curve = fit(at, estimates, alpha, limits, tolerance)
     first = next((item for item in items if isinstance(item, Reading)), None)
     return replace(
@@ -101,10 +111,16 @@ class _Nodes:
     noise: Floats
     """How far one reading may be off, at level 1 − alpha."""
     dispersion: float
+    alpha: float
 
     @property
     def reach(self) -> Floats:
         return self.noise / np.sqrt(self.count)
+
+    @property
+    def error(self) -> Floats:
+        """Readings with no noise at all are given a little, so that they still have weights."""
+        return np.maximum(self.reach / critical(self.alpha), 1e-9 * (np.ptp(self.mean) or 1.0))
 
 
 def fit(
@@ -116,8 +132,7 @@ def fit(
 ) -> MeasuredCurve:
     """Isotonic regression at the nodes, joined by a shape-preserving cubic."""
     nodes = _pool(doses, estimates, alpha)
-    # Readings with no noise at all are given a little, so that they still have weights.
-    error = np.maximum(nodes.reach / critical(alpha), 1e-9 * (np.ptp(nodes.mean) or 1.0))
+    error = nodes.error
     fits = [isotonic_regression(nodes.mean, weights=error**-2.0, increasing=up).x for up in (True, False)]
     misfits = [float((((nodes.mean - found) / error) ** 2).sum()) for found in fits]
     fitted = fits[int(np.argmin(misfits))]
@@ -172,29 +187,44 @@ def _pool(doses: Floats, estimates: Sequence[Estimate], alpha: float) -> _Nodes:
         if not freedom.all():
             squares, freedom = np.full(size, squares.sum()), np.full(size, freedom.sum())
         noise = np.sqrt(squares / freedom) * [critical(alpha, f) for f in freedom.tolist()]
-        return _Nodes(dose, mean, count, noise, 1.0)
+        return _Nodes(dose, mean, count, noise, 1.0, alpha)
     noise, spare = np.sqrt(np.bincount(node, own**2) / count), len(doses) - size
     scatter = float((squares / np.maximum(noise / critical(alpha), 1e-12) ** 2).sum())
     dispersion = 1.0
     if chi2_p(scatter, spare) < _SHOWN:
         dispersion = math.sqrt(scatter / spare) * critical(alpha, spare) / critical(alpha)
-    return _Nodes(dose, mean, count, noise * dispersion, dispersion)
+    return _Nodes(dose, mean, count, noise * dispersion, dispersion, alpha)
 
 
 def _bending(nodes: _Nodes, grid: Floats) -> Floats:
-    """How far the true curve may stray from the fit between two nodes.
+    """How far the true curve may stray from the fit between two nodes, as far as bends exceed their noise.
 
-    It is twice the gap between the parabolas through the nodes to the left and to the right, as far as
-    that exceeds its noise. That is 0 for a parabola, and half the step for an abrupt one.
+    A kink shows as a change of slope from one gap to the next, and a step as a change in that. Where a
+    curve bends at all, its other gaps say nothing of a much wider one, or of a much steeper one at an end.
     """
-    order = min(len(nodes.dose), 4)
-    doubts = np.zeros(len(grid))
-    for left in range(len(nodes.dose) - 1):
-        first = min(max(left - 1, 0), len(nodes.dose) - order)
-        near = slice(first, first + order)
-        x = nodes.dose[near]
-        weights = 1 / (x[:, None] - x + np.eye(order)).prod(axis=1)  # of the divided difference
-        shown = abs(weights @ nodes.mean[near]) - np.linalg.norm(weights * nodes.reach[near])
+    widths, weights = np.diff(nodes.dose), 1 / nodes.error
+    line = np.polyval(np.polyfit(nodes.dose, nodes.mean, 1, w=weights), nodes.dose)
+    bends = chi2_p(float((((nodes.mean - line) * weights) ** 2).sum()), len(widths) - 1) < _BENT
+    slopes, doubts = abs(np.diff(nodes.mean)) / widths, np.zeros(len(grid))
+    for left, width in enumerate(widths):
         between = np.maximum((grid - nodes.dose[left]) * (nodes.dose[left + 1] - grid), 0)
-        doubts += 2 * max(shown, 0) * np.ptp(x) ** (order - 3) * between
+        near = [gap for gap in (left - 1, left + 1) if 0 <= gap < len(widths)]
+        wide = width > _WIDER * widths[near].min()
+        steep_end = len(near) == 1 and slopes[left] > _STEEPER * slopes[near[0]]
+        if bends and (wide or steep_end or len(widths) < FEWEST_DOSES):
+            doubts += slopes[left] * 2 * np.sqrt(between)  # the gap's whole rise, at its middle
+        else:
+            kink = max(_difference(nodes, first, 3) for first in (left - 1, left))
+            doubts += max(kink, _difference(nodes, left - 1, 4)) * 2 * between
     return doubts
+
+
+def _difference(nodes: _Nodes, first: int, count: int) -> float:
+    """The size of the divided difference over `count` nodes, less its noise, in the units of a second one."""
+    count = min(count, len(nodes.dose))
+    first = min(max(first, 0), len(nodes.dose) - count)
+    near = slice(first, first + count)
+    x = nodes.dose[near]
+    weights = 1 / (x[:, None] - x + np.eye(count)).prod(axis=1)
+    shown = abs(weights @ nodes.mean[near]) - np.linalg.norm(weights * nodes.reach[near])
+    return float(max(shown, 0) * np.ptp(x) ** (count - 3))

@@ -1,5 +1,7 @@
 """`emmy sweep`."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
 from typer import Argument, Option
@@ -40,7 +42,8 @@ def sweep(
     from emmy._workflows.sweep.workflow import Run
 
     path, workers = outputs.checked(out), cores(jobs)
-    with meter("planning") as progress:
+    # What the user's functions print must stay out of the JSON.
+    with meter("planning") as progress, redirect_stdout(sys.stderr):
         run = Run.of(config, folder)
         outputs.spare_inputs(
             path, [config, *(file for file, _ in run.design.log._inputs)] if run.design.log else [config]

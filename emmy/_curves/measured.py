@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import special
 
 from emmy._base.errors import InputError
 from emmy._base.types import Floats
 from emmy._curves.curve import MEASURED_FORMAT, Curve, Inversion
 from emmy._inference.estimates import Estimate, Field, Pooled, repeats_of
 from emmy._inference.reading import Reading
+from emmy._inference.tails import critical
+
+_WILD = 0.01  # the p-value at which repeats scatter plainly more than they should
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +72,12 @@ class MeasuredCurve(Curve):
             own = np.array(self._noises) / math.sqrt(len(estimates))
         else:
             own = np.where(fit < pooled.mean, pooled.below, pooled.above) * self._dispersion
+        # Repeats that plainly scatter more than that are not all of one dose, or not of this system.
+        if pooled.freedom:
+            most = math.sqrt(special.chdtri(pooled.freedom, _WILD) / pooled.freedom) / critical(self.alpha)
+            own = np.where(
+                pooled.error > most * own, pooled.error * critical(self.alpha, pooled.freedom), own
+            )
         allowed = abs(fit - pooled.mean) <= np.hypot(own, self._errors) + self._doubts
         said = f"A {self._reads} of {pooled.mean:.3g}"
         inside = fit.min() <= pooled.mean <= fit.max()
@@ -89,7 +99,8 @@ class MeasuredCurve(Curve):
     def _doses_at(self, values: Floats) -> Floats:
         """Where the fit takes each value: the middle of a flat stretch, and the nearest end if beyond it."""
         grid, fit = np.array(self._grid), np.array(self._truths)
-        levels, level = np.unique(fit.round(12), return_inverse=True)
+        scale = abs(fit).max() or 1.0
+        levels, level = np.unique((fit / scale).round(12) * scale, return_inverse=True)
         middles = np.bincount(level, grid) / np.bincount(level)
         return np.asarray(np.interp(values, levels, middles))
 

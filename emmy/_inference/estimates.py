@@ -100,7 +100,7 @@ def gaps(means: Sequence[Pooled], alpha: float, families: int = 1) -> tuple[Floa
 def repeats_of(found: Any, name: str) -> list[Any]:
     """One Reading or number, or several, as a list."""
     items = list(found) if isinstance(found, Iterable) and not isinstance(found, str | Mapping) else [found]
-    if not items or not all(item is None or isinstance(item, Reading | Real) for item in items):
+    if not items or not all(item is None or isinstance(item, Reading | Real | np.bool_) for item in items):
         raise InputError(f"{name}: must be a Reading, or a list of Readings or numbers.")
     return items
 

@@ -5,14 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from emmy._base.types import Ints
+from emmy._logs.codes import positions
 from emmy._logs.log import Log, Moves
 
 
-def part(log: Log, rows: Ints) -> Log:
-    """The moves at these places, which are in order. Agents who make none of them are left out."""
+def resampled(log: Log, rng: np.random.Generator) -> Log:
+    """As many episodes, drawn with replacement."""
+    lengths = np.bincount(log._moves.episode)
+    drawn = np.sort(rng.integers(log.episodes, size=log.episodes))
+    rows = np.repeat((np.cumsum(lengths) - lengths)[drawn], lengths[drawn]) + positions(lengths[drawn])
+    return part(log, rows, np.repeat(np.arange(log.episodes), lengths[drawn]))
+
+
+def part(log: Log, rows: Ints, episode: Ints | None = None) -> Log:
+    """The moves at these places, in order; perhaps as other episodes. Agents who make none are left out."""
     moves, table = log._moves, log._table.take(rows)
     agents, agent = np.unique(moves.agent[rows], return_inverse=True)
-    episode = np.unique(moves.episode[rows], return_inverse=True)[1]
+    if episode is None:
+        episode = np.unique(moves.episode[rows], return_inverse=True)[1]
     return replace(
         log,
         rows=len(np.unique(table.source_rows())),

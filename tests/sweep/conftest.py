@@ -6,6 +6,7 @@ import numpy as np
 
 def team(*, episodes, rng, actions, coupling):
     """y copies x. It notes each call, and waits while there is a file called hold."""
+    print("this must stay out of the JSON")
     here = pathlib.Path(__file__).parent
     with open(here / "calls", "a") as calls:
         calls.write(f"{os.getpid()}\\n")

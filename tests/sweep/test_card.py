@@ -9,6 +9,9 @@ import pytest
 import emmy
 from emmy._models.model import ExactModel, Odds
 
+# One worker takes the file, so that the shared sweep runs once.
+pytestmark = pytest.mark.xdist_group("card")
+
 DOSES = {"name": "delivery", "values": [0, 0.25, 0.5, 0.75, 1]}
 
 
@@ -225,3 +228,40 @@ def test_agents_who_take_turns_are_read_from_one_act_to_the_next():
     assert [entry["value"] for entry in found["agreement"]["readings"]] == pytest.approx(
         [0.8, 0.7], abs=error / 2
     )
+
+
+def coins(rng, names, episodes=600):
+    return {"episode": np.arange(episodes), "step": 0} | {
+        name: rng.integers(2, size=episodes) for name in names
+    }
+
+
+def test_pair_is_named_on_the_card_and_never_guessed_among_three():
+    def team(*, episodes, rng, names):
+        return emmy.read(coins(rng, names), action=list(names))
+
+    settings = {"testbed": team, "repeats": 1, "metrics": ["agreement"]}
+    card = emmy.sweep(settings | {"setups": {"names": ["za", "zb"]}}, jobs=1).to_dict()
+    assert card["assumed"] == ['Pairs are measured from "z" to "a", at lag 0.']
+    assert [warning["code"] for warning in card["warnings"]] == ["pairs"]
+    with pytest.raises(emmy.InputError, match="Name two of them"):
+        emmy.sweep(settings | {"setups": {"names": ["abc", "abd"]}}, jobs=1)
+
+
+def test_resampled_interval_of_a_count_matches_the_binomial():
+    log = pl.DataFrame(coins(np.random.default_rng(0), ["a", "b", "language"]))
+    settings = {"log": log, "read": {"action": ["a", "b"]}, "setups": "language"}
+    card = emmy.sweep(settings | {"metrics": [lambda log: (log.to_frame()["action"] == "1").sum()]}, jobs=1)
+    for entry in metrics(card)["<lambda>"]["readings"]:
+        # About 600 coins; the standard deviation of 30 resamples is itself off by 13%.
+        assert np.ptp(entry["interval"]) / 4 == pytest.approx(600**0.5 / 2, rel=4 * 0.13)
+
+
+def test_figure_that_turns_back_at_a_held_out_dose_does_not_track():
+    def team(*, episodes, rng, dose, label):
+        sample = emmy.phantoms.Coupling([0, 0.25, 0.5, 0.95, 0.55][dose], 2).sample(episodes, rng=rng)
+        return emmy.read(coins(rng, [], episodes) | sample, action=["x", "y"])
+
+    settings = {"testbed": team, "repeats": 1, "metrics": ["agreement"], "setups": {"label": [1, 2]}}
+    card = emmy.sweep(settings | {"dose": {"name": "dose", "values": [0, 1, 2, 3, 4]}}, jobs=1)
+    assert metrics(card)["agreement"]["tracking"]["verdict"] == "no"

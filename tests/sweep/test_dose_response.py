@@ -96,3 +96,18 @@ def test_stored_curve_of_the_first_format_opens():
 def test_bad_input_is_refused(arguments, said):
     with pytest.raises(emmy.InputError, match=said):
         emmy.dose_response(*arguments)
+
+
+def test_wide_gap_in_a_curve_that_bends_is_left_open():
+    doses = np.repeat([0, 0.01, 0.03, 0.1, 0.3, 1], 5)
+    readings = stats.logistic.cdf(doses, 0.4, 0.05) + np.random.default_rng(0).normal(0, 0.02, len(doses))
+    found = emmy.dose_response(doses, readings).invert(0.5)
+    assert found.verdict == "cannot tell" and found.interval[0] < 0.4 < found.interval[1]
+
+
+def test_repeats_that_disagree_widen_the_interval():
+    curve = emmy.dose_response(noisy([0, 1, 2]))
+    assert [curve.invert(repeats).verdict for repeats in ([0.99, 1, 1.01], [0.2, 1, 1.8])] == [
+        "recovered",
+        "cannot tell",
+    ]

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import emmy
+from emmy._cli import main
 
 
 def until(condition, seconds=120):
@@ -54,6 +55,7 @@ def test_killed_sweep_resumes_to_the_result_of_an_unbroken_one(config, calls, tm
     assert resumed == emmy.sweep(config, folder=tmp_path / "unbroken", jobs=1).to_dict()
 
 
+@pytest.mark.extras
 def test_cluster_gives_the_same_card_though_a_worker_is_killed(config, calls, tmp_path):
     pytest.importorskip("distributed")
     (tmp_path / "hold").touch()
@@ -78,7 +80,7 @@ def test_cluster_gives_the_same_card_though_a_worker_is_killed(config, calls, tm
 
 def test_changed_configuration_is_noticed_and_only_new_cells_run(config, calls):
     emmy.sweep(config, jobs=1)
-    config.write_text(config.read_text().replace("[2, 3]", "[2, 3, 4]"))
+    config.write_text(config.read_text().replace("[2, 3]", "[2, 3, 4]").replace("200", "2e2"))
     (warning,) = (w for w in emmy.sweep(config, jobs=1).to_dict()["warnings"] if w["code"] == "changed")
     assert "factors" in warning["message"] and "12 of the 18 cells" in warning["message"]
     assert len(calls()) == 18
@@ -146,3 +148,9 @@ def test_stored_folder_opens_without_running_a_cell(tmp_path):
     assert emmy.sweep(folder / "sweep.toml", dry_run=True).to_dict()["cells_left"] == 0
     card = emmy.sweep(folder / "sweep.toml").to_dict()
     assert card["warnings"] == [] and card["metrics"][0]["raw"]["verdict"] == "not invariant"
+
+
+def test_what_a_function_prints_stays_out_of_the_json(config, capsys):
+    with pytest.raises(SystemExit):
+        main(["sweep", str(config), "--jobs", "1", "--json"])
+    assert json.loads(capsys.readouterr().out)["format"] == "emmy.card/1"

@@ -73,7 +73,7 @@ def brief(test: Part | None) -> str:
     if test is None:
         return "-"
     if "others" in test:
-        return f"{test['others']['within'] / test['others']['doses']:.0%}"
+        return f"{test['others']['within'] / test['others']['doses']:.0%}" if test["worst"] else "-"
     if test["verdict"] == "in part" and (passed := [e["verdict"] for e in test["setups"]].count("yes")):
         return f"{passed:,} of {len(test['setups']):,}"
     return str(test["verdict"])

@@ -69,7 +69,10 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
         "metrics": [_metric(outcomes, name, equal) for name in design.metrics if name in shown],
         "failed": failed,
         "warnings": [asdict(notice) for notice in notices],
-        "assumed": log._assumed if log else [],
+        "assumed": [
+            *(log._assumed if log else ()),
+            *(f"Pairs are measured {pair}." for pair in _pairs(ran)[:1]),
+        ],
         "inputs": [{"path": name, "sha256": sha256} for name, sha256 in log._inputs] if log else [],
         "command": path and shlex.join(["emmy", "sweep", str(path)]),
     }
@@ -96,7 +99,7 @@ def _metric(outcomes: Outcomes, name: str, equal: dict[int, tuple[Condition, Con
         "coupling": coupling and travel(coupling) | {"coverage": coupling.coverage()},
         "own_curve": judged and judged.own(),
         "transfer": judged and judged.transfer(),
-        "tracking": curves and validity.tracking(curves),
+        "tracking": curves and validity.tracking(best, curves.dose.every),
         "separation": validity.separation(best, equal),
         "readings": [
             _reading(raw, coupling, setup, condition)
@@ -144,6 +147,11 @@ def _failed(outcomes: Outcomes) -> list[dict[str, Any]]:
     ]
 
 
+def _pairs(ran: list[Outcome]) -> list[str]:
+    pairs = sorted({tuple(outcome["pair"]) for outcome in ran if outcome.get("pair")})
+    return [f'from "{source}" to "{target}", at lag {lag}' for source, target, lag in pairs]
+
+
 def _notices(
     design: Design, ran: list[Outcome], failed: list[dict[str, Any]], setups: list[dict[str, Any]]
 ) -> list[Notice]:
@@ -152,6 +160,12 @@ def _notices(
         found["failed"] = (
             f"{len(failed):,} of {len(design.cells):,} cells failed. No mean is taken over a failed cell, so "
             'what it touches cannot be called "invariant". Run the sweep again to retry them.'
+        )
+    if len(pairs := _pairs(ran)) > 1:
+        found["pairs"] = f"Some cells are measured {pairs[0]}, and others {pairs[1]}. Check that those match."
+    if lacking := len(setups) * len(design.conditions) * config.repeats - len(design.cells):
+        found["incomplete"] = (
+            f"The log has no rows for {lacking:,} combinations of a set-up with a dose or group."
         )
     if missing := sum(outcome["missing"] for outcome in ran):
         found["missing"] = f"{missing:,} moves are missing, such as refusals. They are left out."

@@ -1,26 +1,28 @@
 """One cell: a team, run once with its own seed, and measured."""
 
+import math
 import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from emmy._base.files import plain
 from emmy._base.version import __version__
-from emmy._inference.estimates import FEWEST_NUMBERS
+from emmy._inference.blocks import EPISODES_FOR_INTERVAL
 from emmy._inference.tails import critical
 from emmy._logs.log import Log
-from emmy._logs.parts import part
+from emmy._logs.parts import resampled
 from emmy._workflows.sweep.functions import Function, describe, name_of
-from emmy._workflows.sweep.metrics import BUILT_IN, Figure, Specimen, figure_of
+from emmy._workflows.sweep.metrics import BUILT_IN, Figure, figure_of
+from emmy._workflows.sweep.specimen import Specimen
 from emmy._workflows.sweep.teams import Finished, Team
 
 Outcome = dict[str, Any]
 """`figures` by metric, `errors` by metric (or under "" if there was no log), and facts of the run."""
 
-_FOLDS = 5
+_RESAMPLES = 30
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,11 @@ class Cell:
 
     def _measure(self, log: Log) -> Outcome:
         link = self.team.link | self.measure
-        figures, errors = {}, {}
+        specimen, figures, errors = Specimen(log, link, self.alpha), {}, {}
         # The reward is always measured, as the card looks for teams that earn the same.
         for metric in [*self.metrics, *["reward"] * ("reward" in link and "reward" not in self.metrics)]:
             try:
-                figures[name_of(metric)] = self._figure(metric, log, link)
+                figures[name_of(metric)] = self._figure(metric, specimen)
             except (Exception, SystemExit) as error:
                 errors[name_of(metric)] = describe(error)
         return {
@@ -57,6 +59,7 @@ class Cell:
             "errors": errors,
             # A truth is of the team's own link, and says nothing of another.
             "truth": self.team.truth if link == self.team.link else {},
+            "pair": specimen.measured,
             "episodes": log.episodes,
             "steps": len(log._moves.action) / max(len(log.agents), 2),
             "moves": len(log._moves.action),
@@ -68,26 +71,24 @@ class Cell:
             ],
         }
 
-    def _figure(self, metric: str | Function, log: Log, link: dict[str, Any]) -> Figure:
+    def _figure(self, metric: str | Function, specimen: Specimen) -> Figure:
         rng = np.random.default_rng([self.seed, zlib.crc32(name_of(metric).encode())])
 
-        def of(log: Log) -> Figure:
+        def of(specimen: Specimen) -> Figure:
             if isinstance(metric, Function):
-                return figure_of(metric.call(log))
-            return BUILT_IN[metric].measure(Specimen(log, link, self.alpha, rng))
+                return figure_of(metric.call(specimen.log))
+            return BUILT_IN[metric].measure(specimen, rng)
 
-        figure = of(log)
+        figure, log = of(specimen), specimen.log
         if "interval" in figure or figure["value"] is None or not isinstance(self.team, Finished):
             return figure
-        if log.episodes < FEWEST_NUMBERS:
+        # A finished log has no repeats, so a bare number's noise comes from resampling its episodes.
+        if log.episodes < EPISODES_FOR_INTERVAL:
             return figure
-        # A finished log has no repeats, so a bare number's noise is read from disjoint sets of its episodes.
-        folds = min(_FOLDS, log.episodes)
-        fold = (rng.permutation(log.episodes) % folds)[log._moves.episode]
-        values = np.array([of(part(log, np.flatnonzero(fold == f)))["value"] for f in range(folds)], float)
-        reach = critical(self.alpha, folds - 1) * values.std(ddof=1) / np.sqrt(folds)
-        interval = [figure["value"] - reach, figure["value"] + reach]
-        return figure | {"interval": interval if np.isfinite(reach) else None}
+        again = (of(replace(specimen, log=resampled(log, rng)))["value"] for _ in range(_RESAMPLES))
+        error = np.array(list(again), float).std(ddof=1) * math.sqrt(log.episodes / (log.episodes - 1))
+        reach = critical(self.alpha, min(_RESAMPLES, log.episodes) - 1) * error
+        return figure | {"interval": [figure["value"] - reach, figure["value"] + reach]}
 
 
 def failure(error: BaseException) -> Outcome:

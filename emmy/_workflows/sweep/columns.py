@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from emmy._logs.labels import listed, quoted, typed_labels
 from emmy._logs.log import Log
 from emmy._workflows.panel import column_codes
 from emmy._workflows.sweep.config import Dose
+from emmy._workflows.sweep.specimen import in_order
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class Columns:
         parts = [self.log._table.source_rows(), self.log._moves.action, self.log._moves.episode]
         parts += [] if files else [self.log._table.frame.hash_rows().to_numpy()]
         return [*files, hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()]
+
+    @cached_property
+    def ends(self) -> dict[str, str]:
+        """Settled once, so that every cell is read in the same direction."""
+        if len(self.log.agents) != 2 or self.log._moves.seat.any():
+            return {}
+        return dict(zip(("source", "target"), in_order(self.log), strict=True))
 
     def doses(self, dose: Dose) -> Dose:
         numbers = self._doses[dose.name] = self.log._numbers(dose.name)

@@ -14,7 +14,7 @@ from emmy._calibration.dose_response import FEWEST_DOSES
 from emmy._workflows.sweep import functions
 from emmy._workflows.sweep.functions import Function
 from emmy._workflows.sweep.metrics import BUILT_IN
-from emmy._workflows.sweep.settings import Settings, unknown
+from emmy._workflows.sweep.settings import Settings, unknown, whole_floats
 
 FORMAT = "emmy.sweep/1"
 
@@ -117,7 +117,7 @@ def parse(values: Mapping[str, Any], folder: Path) -> Config:
         metrics=[_metric(named, folder) for named in top.distinct("metrics")],
         margin=_positive(values.get("margin", 0.05), "margin"),
         margins={name: _positive(value, f"margins.{name}") for name, value in margins.items()},
-        episodes=whole(values.get("episodes", 1_000), "episodes", 1, _MOST_EPISODES),
+        episodes=whole(whole_floats(values.get("episodes", 1_000)), "episodes", 1, _MOST_EPISODES),
         repeats=whole(values.get("repeats", 1 if finished else 5), "repeats", 1, 1_000),
         alpha=level(values.get("alpha", 0.05)),
         seed=whole(values.get("seed", 0), "seed", 0),

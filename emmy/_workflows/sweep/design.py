@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,13 +13,14 @@ from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._logs.log import Log
 from emmy._logs.read import read
+from emmy._models.endpoint import PREFIX
 from emmy._workflows.sweep import metrics, teams
 from emmy._workflows.sweep.cell import Cell
 from emmy._workflows.sweep.columns import Columns
 from emmy._workflows.sweep.config import Config
 from emmy._workflows.sweep.folder import digest
 from emmy._workflows.sweep.functions import name_of
-from emmy._workflows.sweep.settings import unknown
+from emmy._workflows.sweep.settings import unknown, whole_floats
 
 Condition = float | str | None
 """A dose, or the name of a `by` group or of one of the contrast's teams; None in a sweep with none."""
@@ -100,7 +102,7 @@ def lay_out(config: Config) -> Design:
     columns = None
     changes: dict[Condition, dict[str, Any]] = {None: {}}
     if config.testbed is None:
-        columns = Columns(config.log if isinstance(config.log, Log) else read(config.log, **config.read))
+        columns = Columns(_read(config))
         config = replace(config, dose=config.dose and columns.doses(config.dose))
         setups = columns.combinations(config.factors)
         if config.by:
@@ -133,6 +135,14 @@ def lay_out(config: Config) -> Design:
     return Design(config, setups, strata, cells, columns.log if columns else None, chosen)
 
 
+def _read(config: Config) -> Log:
+    try:
+        return config.log if isinstance(config.log, Log) else read(config.log, **config.read)
+    except InputError as error:
+        note = " In a sweep, each flag is a key of the table [read]." * (" --" in str(error))
+        raise InputError(f"{error}{note}") from None
+
+
 def _cells(
     config: Config, built: dict[_Key, teams.Team], knobs: dict[_Key, dict[str, Any]], log: list[str] | None
 ) -> dict[Place, Cell]:
@@ -140,14 +150,21 @@ def _cells(
     code = {
         name_of(named): getattr(named, "digest", None) for named in (config.testbed or "", *config.metrics)
     }
-    common = [code, config.episodes, config.measure, config.alpha, config.read, log]
+    common = [code, config.episodes, config.measure, config.alpha, config.read, log, *server(config)]
     shared = config.episodes, config.measure, config.metrics, config.alpha
     cells = {}
     # One repeat of everything comes first, so that a fault in any set-up shows early.
     for repeat, (key, team) in product(range(config.repeats), built.items()):
-        seed = digest([config.seed, knobs[key], repeat])
+        seed = digest([config.seed, whole_floats(knobs[key]), repeat])
         cells[Place(*key, repeat)] = Cell(digest([common, seed]), int(seed, 16), team, *shared)
     return cells
+
+
+def server(config: Config) -> list[str]:
+    """A digest of the endpoint's address, if a model takes it from the environment."""
+    models = [config.fixed.get("model"), *config.factors.get("model", ())]
+    unnamed = any(str(model).startswith(PREFIX) and "@http" not in str(model) for model in models)
+    return [digest(os.environ.get("OPENAI_BASE_URL"))] if unnamed else []
 
 
 def _team(config: Config, columns: Columns | None, knobs: dict[str, Any]) -> teams.Team | None:
@@ -155,8 +172,8 @@ def _team(config: Config, columns: Columns | None, knobs: dict[str, Any]) -> tea
     if columns is None:
         assert config.testbed is not None
         return teams.build(config.testbed, knobs)
-    moves = columns.moves(knobs)
-    return teams.Finished(columns.log, moves) if len(moves) else None
+    moves, named = columns.moves(knobs), {"source", "target"} & set(config.measure)
+    return teams.Finished(columns.log, moves, {} if named else columns.ends) if len(moves) else None
 
 
 def _check_size(count: int, most: int, what: str) -> None:
@@ -176,6 +193,10 @@ def _with_metrics(config: Config, links: list[dict[str, Any]]) -> Config:
             raise InputError(f"metrics: {name} needs {' and '.join(lacking)}. Set that in a table [measure].")
         if names.count(name) > 1:
             raise InputError(f'metrics: two are called "{name}". Rename one.')
+    if config.contrast and "reward" not in link:
+        raise InputError(
+            "contrast: needs the teams' rewards. Name their column as `reward` in a table [measure]."
+        )
     for name in config.margins:
         if name not in [*names, "reward"]:
             raise InputError(f"margins: {unknown(name, 'metric', names)}")

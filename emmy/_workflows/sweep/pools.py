@@ -32,7 +32,7 @@ def on_cores(cells: Sequence[Cell], jobs: int) -> Outcomes:
         min(jobs, len(cells)),
         return_as="generator_unordered",
         batch_size=1,
-        **{"backend": "threading"} if shared else {"initializer": _die_with, "initargs": (os.getpid(),)},
+        **{"backend": "threading"} if shared else {"initializer": _start_worker, "initargs": (os.getpid(),)},
     )
     try:
         yield from pool(map(delayed(_run), cells))
@@ -42,8 +42,8 @@ def on_cores(cells: Sequence[Cell], jobs: int) -> Outcomes:
         ) from None
 
 
-def _die_with(parent: int) -> None:
-    """A sweep that is killed outright cannot stop its workers, which might go on paying for model calls."""
+def _start_worker(parent: int) -> None:
+    """A worker ends with its parent. If that is killed outright, it might go on paying for model calls."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -51,6 +51,7 @@ def _die_with(parent: int) -> None:
         os._exit(1)
 
     if os.getppid() == parent:
+        os.dup2(2, 1)  # what the user's code prints must stay out of the JSON
         threading.Thread(target=watch, daemon=True).start()
 
 

@@ -64,3 +64,12 @@ class Settings:
             if type(value) not in (int, float) or not math.isfinite(value):
                 raise self.refuse(key, f"holds {value!r}. Give finite numbers, without quotes.")
         return sorted(found)
+
+
+def whole_floats(value: Any) -> Any:
+    """With 2e4 as 20000, and 1.0 as 1, since they are the same setting."""
+    if isinstance(value, dict):
+        return {name: whole_floats(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [whole_floats(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -115,9 +115,15 @@ class Own(Team):
 class Finished(Team):
     log: Log
     moves: Ints
+    ends: dict[str, str]
+    """The source and the target, where the whole log has just two agents."""
 
     def run(self, episodes: int, rng: np.random.Generator) -> Log:
         return part(self.log, self.moves)
+
+    @property
+    def link(self) -> dict[str, Any]:
+        return self.ends
 
 
 _KINDS: dict[str, Any] = {

@@ -69,7 +69,7 @@ def _lack(design: Design, means: Means) -> str:
     for row in means.values():
         for setup, pooled in enumerate(row):
             if math.isnan(pooled.mean):
-                return f"a cell of {design.name(setup)} failed, or has no value"
+                return f"{design.name(setup)} lacks a value"
             if not pooled.known:
                 few = design.config.repeats < FEWEST_NUMBERS and design.log is None
                 return (

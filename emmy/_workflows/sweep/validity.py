@@ -9,31 +9,29 @@ import numpy as np
 from scipy import stats
 
 from emmy._inference.estimates import Pooled, gaps
-from emmy._workflows.sweep.curves import Curves
 from emmy._workflows.sweep.design import Condition
 from emmy._workflows.sweep.grid import Grid
 
 _STILL = 0.05  # of the whole swing. Bits, which start as a parabola, make a fifth of theirs in the lower half
 
 
-def tracking(curves: Curves) -> dict[str, Any]:
+def tracking(grid: Grid, doses: list[float]) -> dict[str, Any]:
     """In each set-up: does the figure rise, or fall, from the least dose to the most?"""
-    grid, doses = curves.grid, curves.dose.every
     alpha, entries = grid.design.config.alpha, []
-    for setup, curve in zip(grid.setups, curves.fitted, strict=True):
+    for setup in grid.setups:
         means = [grid.pooled(setup, dose) for dose in doses]
         known = [pooled for pooled in means if pooled.known]
         swing = _difference(known[0], known[-1], alpha, len(grid.setups)) if len(known) > 1 else None
         if swing is None:
             verdict = "cannot tell"
-        elif gaps(known, alpha)[1].max() < grid.margin or (curve and not curve.monotone):
+        elif gaps(known, alpha)[1].max() < grid.margin or _turns_back(known, grid.margin, alpha):
             verdict = "no"
         elif swing["shown"] > 0:
             verdict = "in part" if _saturates(known, swing["shown"], alpha) else "yes"
         else:
             verdict = "cannot tell"
         entries.append(
-            {"setup": grid.design.name(setup), "verdict": verdict, "monotone": curve and curve.monotone}
+            {"setup": grid.design.name(setup), "verdict": verdict}
             | {"swing": swing and swing["gap"], "rank_correlation": _rank_correlation(grid, setup, doses)}
             | {"agents_respond": _differ(grid, setup, doses)}
         )
@@ -41,6 +39,13 @@ def tracking(curves: Curves) -> dict[str, Any]:
     if deaf := sum(entry["agents_respond"] is False and entry["verdict"] != "yes" for entry in entries):
         found["reason"] += f" In {deaf:,} of the rest, the true coupling does not move with the dose."
     return found
+
+
+def _turns_back(means: list[Pooled], margin: float, alpha: float) -> bool:
+    """Whether the figure is shown both to rise and to fall, by more than the margin."""
+    values = np.array([pooled.mean for pooled in means])
+    steps = (values - values[:, None])[np.triu(gaps(means, alpha)[0] > margin)]
+    return bool((steps > 0).any() and (steps < 0).any())
 
 
 def _saturates(means: list[Pooled], swing: float, alpha: float) -> bool:

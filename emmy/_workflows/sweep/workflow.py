@@ -15,12 +15,12 @@ from emmy._workflows.sweep import config as configs
 from emmy._workflows.sweep import listing, pools
 from emmy._workflows.sweep.card import Card, card_of
 from emmy._workflows.sweep.cell import Outcome
-from emmy._workflows.sweep.design import Design, lay_out
+from emmy._workflows.sweep.design import Design, lay_out, server
 from emmy._workflows.sweep.folder import Folder
 from emmy._workflows.sweep.forecast import Forecast, forecast_of
 from emmy._workflows.sweep.functions import Function
 
-_HOPELESS = 50  # cells that gave nothing, with none that gave anything, before a sweep gives up
+_HOPELESS = 20  # failed cells, with none that succeeded, before a sweep gives up
 
 
 def sweep(
@@ -80,7 +80,11 @@ class Run:
         config, log = self.design.config, self.design.log
         code = [named.digest for named in (config.testbed, *config.metrics) if isinstance(named, Function)]
         files = [sha256 for _, sha256 in log._inputs] if log else []
-        return self.design.settings | {"the functions' code": code, "the log": files}
+        return self.design.settings | {
+            "the functions' code": code,
+            "the log": files,
+            "OPENAI_BASE_URL": server(config),
+        }
 
     @cached_property
     def changes(self) -> list[Notice]:
@@ -110,8 +114,9 @@ class Run:
                 if not outcome["errors"]:  # a failed cell is tried again by the next run
                     self.folder.put("cells", key, outcome)
                 progress("running cells", len(outcomes), total)
-                hope = hope or bool(outcome["figures"])
+                hope = hope or not outcome["errors"]
                 if not hope and len(outcomes) >= min(_HOPELESS, total):
-                    cause = next(iter(outcome["errors"].values())).rstrip(".")
+                    metric, cause = next(iter(outcome["errors"].items()))
+                    cause = f"In {metric}: " * bool(metric) + cause.rstrip(".")
                     raise InputError(f"{self.path or 'config'}: every cell has failed. {cause}.")
         return outcomes
