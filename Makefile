@@ -1,37 +1,44 @@
 # Each target sets up what it needs in .venv, so a fresh machine needs only Python 3.11+ and make.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
-.PHONY: demo test lint phase0 notebook bench
+.PHONY: demo test test-extras lint phase0 notebook bench
 
-demo: .venv/.has-excel
+demo: $(VENV)/.has-excel
 	$(BIN)/python -m demo.tour
 
-test: .venv/.has-test
-	$(BIN)/python -m pytest -q -n auto
+test: $(VENV)/.has-test
+	$(BIN)/python -m pytest -q -n auto --dist loadgroup
 
-lint: .venv/.has-dev
+# The tests that need PyTorch, Dask and the like. One also needs llama-server, from llama.cpp.
+test-extras: $(VENV)/.has-test-extras
+	$(BIN)/python -m pytest -q -m extras
+
+lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # FLAGS=--quick runs fewer trials.
-phase0: .venv/.has-test
+phase0: $(VENV)/.has-test
 	$(BIN)/python -m phase0 --jobs 2 $(FLAGS)
-	$(BIN)/python -m demo.rescaling --jobs 2 $(FLAGS)
+	for name in rescaling queueing profile_study ecology orchestrator; do \
+		$(BIN)/python -m demo.$$name --jobs 2 $(FLAGS) || exit; \
+	done
 
-notebook: .venv/.has-dev
+notebook: $(VENV)/.has-dev
 	PATH="$(abspath $(BIN)):$$PATH" jupyter execute notebooks/calibration.ipynb
 
 # FLAGS="readings audits" runs only those parts.
-bench: .venv/.has-bench
+bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(FLAGS)
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.PRECIOUS: .venv/.has-%
-.venv/.has-%: pyproject.toml | $(BIN)/pip
+.PRECIOUS: $(VENV)/.has-%
+$(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	@touch $@

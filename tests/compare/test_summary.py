@@ -117,6 +117,7 @@ def test_spans_have_their_true_tokens(data):
     assert emmy.summary(data / "spans").to_dict()["log"]["tokens"] == 4_777
 
 
+@pytest.mark.extras
 def test_inspect_has_the_solvers_tokens(data):
     pytest.importorskip("inspect_ai")
     assert emmy.summary(data / "inspect").to_dict()["log"]["tokens"] == 36_237

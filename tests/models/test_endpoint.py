@@ -16,6 +16,8 @@ from emmy._models.open import open_model
 from emmy._models.replies import chosen
 from emmy.testbeds import Signalling
 
+pytestmark = pytest.mark.extras
+
 KEY = "sk-very-secret"
 QUESTION = Question("Be brief.", "Which?", "I pick", ("red", "red wine", "A"))
 HANG = "hang"

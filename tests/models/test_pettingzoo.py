@@ -9,6 +9,7 @@ from emmy.testbeds import record_pettingzoo
 
 pettingzoo = pytest.importorskip("pettingzoo")
 spaces = pytest.importorskip("gymnasium.spaces")
+pytestmark = pytest.mark.extras
 
 
 def classic(name):

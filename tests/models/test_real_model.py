@@ -22,7 +22,7 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 # One worker takes the whole file under `--dist loadgroup`, so that the weights are loaded once.
-pytestmark = pytest.mark.xdist_group("real_model")
+pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("real_model")]
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ROUNDING = 1e-3  # relative: float32 through 30 layers leaves about 1e-5
@@ -30,6 +30,12 @@ ROUNDING = 1e-3  # relative: float32 through 30 layers leaves about 1e-5
 
 @pytest.fixture(scope="module")
 def model():
+    try:
+        pytest.importorskip("huggingface_hub").snapshot_download(
+            NAME, allow_patterns=["*.json", "*.safetensors"]
+        )
+    except OSError as error:
+        pytest.skip(f"{NAME} cannot be fetched: {error}")
     return open_model(NAME)
 
 
