@@ -10,6 +10,7 @@ from emmy._base.types import Ints
 from emmy._logs.checks import warn_of_markers, warn_of_similar
 from emmy._logs.codes import combine, count
 from emmy._logs.labels import natural_ranks, quoted
+from emmy._logs.measures import measure_named
 from emmy._logs.names import candidates, seated
 from emmy._logs.roles import Roles, flags
 from emmy._logs.table import FILE, Remarks, Table
@@ -90,7 +91,7 @@ def repeat_error(table: Table, roles: Roles, agent: str, first: int, second: int
         f"{table.place(second)}: agent {quoted(agent)} acts twice {when}{within} "
         f"(also at {table.place(first)})."
     )
-    if extra := _separating(table, roles):
+    if extra := separating(table, roles):
         fix = (
             "If these are different episodes, name all the columns that tell them apart: "
             f"{flags('episode', extra + roles.episode)}"
@@ -103,7 +104,7 @@ def repeat_error(table: Table, roles: Roles, agent: str, first: int, second: int
     return InputError(f"{cause}\n{fix}")
 
 
-def _separating(table: Table, roles: Roles) -> tuple[str, ...]:
+def separating(table: Table, roles: Roles) -> tuple[str, ...]:
     """Columns that end the repeats when added to the episode, and that make the fewest episodes."""
     table = table.take(np.arange(min(len(table), 500_000)))  # enough for a suggestion
     episode = _key(table, roles.by + roles.episode)
@@ -112,6 +113,7 @@ def _separating(table: Table, roles: Roles) -> tuple[str, ...]:
         moment = combine([moment, table.position], len(table))
     taken = roles.by + roles.episode + roles.step + roles.agent + roles.action
     others = [name for name in table.frame.columns if name not in taken and not table.holds_lists(name)]
+    others = [name for name in others if table.kind == "table" or not measure_named(name)]
     others.sort(key=lambda name: (name != FILE, not candidates("episode", [name])))
     pairing = roles.agent or tuple(name for _, name in seated("agent", others))
     options: list[tuple[str, ...]] = [(name,) for name in others[:40]]

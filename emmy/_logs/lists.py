@@ -39,7 +39,8 @@ def split_lists(column: pl.Series, missing: tuple[str, ...], place: Callable[[in
         length = column.list.len().fill_null(0).to_numpy().astype(np.int64)
         items = column.filter(pl.Series(length > 0)).explode()
         return Lists(encode(items), np.cumsum(length) - length, length)
-    cells = encode(trimmed(column))
+    cells = encode(column)
+    cells = cells.renamed(trimmed(cells.values))
     parsed = [[] if cell in missing else items_of(cell) for cell in cells.values]
     if None in parsed:
         row, cell = cells.first(np.array([found is None for found in parsed]))

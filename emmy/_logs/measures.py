@@ -30,6 +30,8 @@ STATE = (
 MEASURES = ("ts", *OWN, *STATE, "text", "tool")
 MODEL_CALL = "model_call"
 """Where a trace has this column, only the rows in which it is true use tokens."""
+BOUNDS = ("trace_start", "trace_end")
+"""In OpenTelemetry, when the root span above a call began and ended, in seconds since 1970."""
 
 _COUNTS = ("tokens", "context_tokens", "sources_total", "sources_unique")
 _SPELLINGS = {
@@ -41,6 +43,7 @@ _SPELLINGS = {
     "tool": ("toolname",),
 }
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_ISO = ("%+", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")  # the first, RFC 3339, is read fastest
 _LATEST = 1e11  # seconds since 1970 that reach the year 5138; a larger number is in smaller units
 
 
@@ -181,7 +184,7 @@ def _plain_times(column: pl.Series) -> Floats:
     seconds = text.cast(pl.Float64, strict=False).to_numpy()
     for _ in ("milliseconds", "microseconds", "nanoseconds"):
         seconds = np.where(seconds > _LATEST, seconds / 1000, seconds)
-    for form in ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f") if text.dtype == pl.String else ():
+    for form in _ISO if text.dtype == pl.String else ():
         if np.isnan(seconds).sum() > column.null_count():
             read = text.str.to_datetime(form, strict=False, time_unit="us", cache=False)
             seconds = np.where(np.isnan(seconds), _plain_times(read), seconds)

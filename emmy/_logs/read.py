@@ -60,6 +60,9 @@ def read(
     """
     if where is not None and not isinstance(where, Mapping):
         raise InputError(f'where={where!r} is not a mapping. Pass it like where={{"model": "llama"}}.')
+    if not isinstance(recode, int | np.bool_ | None):
+        raise InputError(f"recode: is {recode!r}. Pass True or False.")
+    recode = bool(recode)
     asked = Roles(*(names_of(names) for names in (episode, step, agent, action, by)))
     given = tuple(
         name.strip() for name in names_of(columns.split(",") if isinstance(columns, str) else columns)

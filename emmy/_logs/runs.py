@@ -7,7 +7,7 @@ import polars as pl
 
 from emmy._base.types import Ints
 from emmy._logs.log import Log
-from emmy._logs.measures import MEASURES, STATE, measured, unknown_tokens
+from emmy._logs.measures import BOUNDS, MEASURES, STATE, measured, times_of, unknown_tokens
 
 
 def steps_of(log: Log, also: Iterable[str] = (), *, only: Iterable[str] = MEASURES) -> pl.DataFrame:
@@ -16,7 +16,7 @@ def steps_of(log: Log, also: Iterable[str] = (), *, only: Iterable[str] = MEASUR
     The columns are `run` (the episode's index), `step` (equal for nodes that ran side by side), `node`,
     those of MEASURES that the log has (or just those in `only`), and each of `also` as labels, under the
     name given. Amounts are floats, and null where unknown. Beside `tokens`, `tokens_unknown` marks the rows
-    that should have a count and do not. `ts` is when the move ended.
+    that should have a count and do not. `ts` is when the move ended, and beside it may be BOUNDS.
 
     >>> import emmy
     >>> steps_of(emmy.read({"run_id": "a", "seq": [0, 1], "node": ["x", "y"], "cost": [1, None]})).rows()
@@ -31,13 +31,15 @@ def steps_of(log: Log, also: Iterable[str] = (), *, only: Iterable[str] = MEASUR
     for measure in MEASURES:
         if measure in wanted and (values := measured(table, measure)) is not None:
             columns[measure] = values
+    if "ts" in columns and table.kind == "otel":
+        columns |= {name: pl.Series(times_of(table, name)) for name in BOUNDS}
     if "tokens" in columns:
         columns["tokens_unknown"] = pl.Series(unknown_tokens(table, columns["tokens"]))
     return pl.DataFrame(columns | {name: log._column(name) for name in also})
 
 
 def runs_of(log: Log, also: Iterable[str] = ()) -> pl.DataFrame:
-    """One row for each run, in order of start, or of first appearance in the input.
+    """One row for each run, in order of start, or else in the order of writing.
 
     Always there: `run`, `label`, `steps`, `start`, `end`, and the sums `tokens`, `cost` and `work_s`, each
     null where wholly unknown, with `tokens_unknown`, a count of rows. Then the last known value of each
@@ -45,11 +47,11 @@ def runs_of(log: Log, also: Iterable[str] = ()) -> pl.DataFrame:
     """
     names = list(also)
     steps = steps_of(log, only=set(MEASURES) - {"text", "tool"}).drop("node")
-    absent = [name for name in ("ts", "elapsed_s", "tokens", "cost") if name not in steps.columns]
+    absent = [name for name in ("ts", "elapsed_s", "tokens", "cost", *BOUNDS) if name not in steps.columns]
     steps = steps.with_columns(
         *(pl.lit(None, pl.Float64).alias(name) for name in absent),
         *([pl.lit(False).alias("tokens_unknown")] if "tokens" in absent else []),
-        row=log._table.source_rows(),
+        row=log._table.written(),
     )
     # Of nodes that ran side by side, the one that was written last saw the latest state.
     order = np.lexsort((steps["row"].to_numpy(), log._moves.step, log._moves.episode))
@@ -57,8 +59,8 @@ def runs_of(log: Log, also: Iterable[str] = ()) -> pl.DataFrame:
         steps.group_by("run")
         .agg(
             steps=pl.len().cast(pl.Int64),
-            start=(pl.col("ts") - pl.col("elapsed_s").fill_null(0)).min(),
-            end=pl.max("ts"),
+            start=pl.min_horizontal(pl.col("ts") - pl.col("elapsed_s").fill_null(0), BOUNDS[0]).min(),
+            end=pl.max_horizontal("ts", BOUNDS[1]).max(),
             tokens=_total("tokens"),
             tokens_unknown=pl.sum("tokens_unknown").cast(pl.Int64),
             cost=_total("cost"),

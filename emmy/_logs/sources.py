@@ -20,7 +20,7 @@ from emmy._logs.formats.grid import Header
 from emmy._logs.formats.json import read_json
 from emmy._logs.formats.memory import read_memory
 from emmy._logs.formats.parquet import read_parquet
-from emmy._logs.labels import listed, name_key
+from emmy._logs.labels import listed, name_key, natural_ranks
 from emmy._logs.table import FILE, Origin, Remarks, Table
 from emmy._logs.traces.chat import chat_of_sheet
 from emmy._logs.traces.documents import trace_in
@@ -54,7 +54,8 @@ def load(source: Any, header: Header, remarks: Remarks) -> tuple[Table, tuple[tu
         sheet = sheet or chat_of_sheet(read_memory(source, header), _MEMORY, header, remarks)
         return _table({_MEMORY: sheet}), ()
 
-    paths = [file for path in given for file in _files(Path(path), remarks)]
+    groups = [_files(Path(path), remarks) for path in given]
+    paths = [file for group in groups for file in group]
     sheets: dict[str, Sheet] = {}
     digests: dict[str, str] = {}
     seen: set[Path] = set()
@@ -75,7 +76,20 @@ def load(source: Any, header: Header, remarks: Remarks) -> tuple[Table, tuple[tu
     names = file_names(paths)
     owner = np.repeat(np.arange(len(paths), dtype=np.uint32), [origin.height for origin in table.origins])
     files = pl.Series(FILE, names, pl.Enum(names)).gather(owner)
-    return replace(table, frame=table.frame.with_columns(files)), tuple(digests.items())
+    origins = tuple(replace(one, turn=turn) for one, turn in zip(table.origins, _turns(groups), strict=True))
+    return replace(table, frame=table.frame.with_columns(files), origins=origins), tuple(digests.items())
+
+
+def _turns(groups: list[list[Path]]) -> list[int]:
+    """night2 comes before night10 in a folder, and among files that a shell listed alphabetically."""
+    names = [[str(path).encode(errors="backslashreplace").decode() for path in group] for group in groups]
+    every = [name for group in names for name in group]
+    if every in (sorted(every), sorted(every, key=name_key)):  # most locales ignore case and punctuation
+        names = [every]
+    turns: list[int] = []
+    for group in names:
+        turns += (natural_ranks(pl.Series(group)) + len(turns)).tolist()
+    return turns
 
 
 def _sheet(path: Path, header: Header, remarks: Remarks) -> Sheet:

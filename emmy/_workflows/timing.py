@@ -11,6 +11,7 @@ import polars as pl
 from emmy._base.errors import InputError
 from emmy._inference.averages import Estimate, ratio
 from emmy._logs.labels import listed, quoted
+from emmy._logs.measures import BOUNDS
 
 _COORDINATOR = re.compile("coordinator|orchestrator|supervisor|dispatcher|scheduler|router|manager", re.I)
 _SLACK = 0.002  # seconds by which steps in a row may seem to overlap, once times are rounded to milliseconds
@@ -49,7 +50,7 @@ def timings(steps: pl.DataFrame, leads: Sequence[str]) -> pl.DataFrame:
         lead=pl.col("node").is_in(leads),
         **{
             name: pl.col(name) if name in steps.columns else pl.lit(None, pl.Float64)
-            for name in ("ts", "elapsed_s")
+            for name in ("ts", "elapsed_s", *BOUNDS)
         },
     ).filter(pl.col("elapsed_s").is_not_null().all().over("run"))
     seconds, lead = pl.col("elapsed_s"), pl.col("lead")
@@ -63,7 +64,10 @@ def timings(steps: pl.DataFrame, leads: Sequence[str]) -> pl.DataFrame:
     coarse = (dated["ts"] % 1 == 0).all() and (dated["elapsed_s"] % 1 != 0).any()
     dated = dated.with_columns(end=pl.col("ts") - pl.max("ts").over("run"))
     dated = dated.with_columns(start=pl.col("end") - seconds)
-    wall = dated.group_by("run").agg(wall=-pl.min("start"))
+    opened, closed = (pl.col(name) - pl.max("ts") for name in BOUNDS)
+    wall = dated.group_by("run").agg(
+        wall=pl.max_horizontal("end", closed).max() - pl.min_horizontal("start", opened).min()
+    )
     busy = _stretches(dated.filter(~lead), _COARSE_SLACK if coarse else _SLACK)
     return own.join(wall.join(busy, "run", "left").fill_null(0), "run", "left").sort("run")
 

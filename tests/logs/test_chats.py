@@ -111,6 +111,107 @@ def test_tokens_tools_prompts_and_thoughts():
     assert any("1 system message" in sentence for sentence in log._assumed)
 
 
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_stream_longer_than_a_sample_and_a_batch_is_read_whole(tmp_path, monkeypatch, nested):
+    monkeypatch.setattr("emmy._logs.formats.json.BATCH", 210)
+    message = {"name": "ann", "content": "hi", "tokens": 2}
+    text = (json.dumps({"messages": [message]} if nested else message) + "\n") * 450
+    log = emmy.read(saved(tmp_path, text))
+    assert (log.episodes, log._overview()["tokens"]) == (450 if nested else 1, 900)
+
+
+def test_the_role_marks_a_prompt_and_the_name_does_not():
+    def agents(*pairs):
+        return emmy.read([{"name": name, "role": role, "content": "x"} for name, role in pairs]).agents
+
+    assert agents(("Developer", "assistant"), ("a", "system"), ("b", "developer")) == ("Developer",)
+    assert agents((None, "developer"), (None, "tester")) == ("developer", "tester")
+
+
+def envelope(role, content, **more):
+    return {"type": role, "message": {"role": role, "content": content, **more}}
+
+
+SPENT = {"total_cost": 0.5, "m": {"total_tokens": 4}, "n": {"total_tokens": 3}}
+REPLY = {"type": "message", "id": "m1"}
+LINE = {"timestamp": "2025-03-01 12:00:00", "task_name": "t", "task": "Look", "agent": "a"}
+# Each with its moves, and its tokens: none of them unknown, if it has any.
+SAVED = {
+    "autogen": (
+        [
+            {"source": "a", "content": [{"name": "f", "arguments": ""}], "models_usage": {"tokens": 7}},
+            {"source": "a", "content": "4", "models_usage": None, "type": "ToolCallSummaryMessage"},
+        ],
+        "a:f a:4",
+        7,
+    ),
+    "ag2": (
+        {
+            "chat_history": [{"name": "a", "role": "tool", "content": "4", "tool_responses": []}],
+            "cost": {f"usage_{how}cluding_cached_inference": SPENT for how in ("in", "ex")},
+        },
+        "a:4",
+        7,
+    ),
+    "langchain": (
+        [
+            {"type": "ai", "content": "hi", "response_metadata": {"token_usage": {"total_tokens": 7}}},
+            {"type": "tool", "name": "f", "content": "4"},
+        ],
+        "ai:hi",
+        7,
+    ),
+    "crew": (
+        {"tasks_output": [{"agent": "a", "raw": "hi", "expected_output": ""}], "token_usage": {"tokens": 7}},
+        "a:hi",
+        7,
+    ),
+    "crew log": (
+        [LINE | {"status": "started"}, LINE | {"status": "completed", "output": "hi"}],
+        "a:None a:hi",
+        None,
+    ),
+    "responses": (
+        [
+            {"type": "reasoning", "summary": [{"type": "summary_text", "text": "hm"}]},
+            {"type": "function_call", "call_id": "c", "name": "f", "arguments": ""},
+            {"type": "function_call_output", "call_id": "c", "output": "4"},
+            {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "hi"}]},
+        ],
+        "assistant:None assistant:f assistant:hi",
+        None,
+    ),
+    "completions": (
+        [{"choices": [envelope("assistant", "hi")], "usage": {"total_tokens": n}} for n in (3, 4)],
+        "assistant:hi assistant:hi",
+        7,
+    ),
+    "envelopes": (
+        [
+            {"type": "summary", "summary": "A chat"},
+            envelope("assistant", "hi", **REPLY, usage={"input_tokens": 5, "output_tokens": 1}),
+            envelope(
+                "assistant",
+                [{"type": "tool_use", "name": "f"}],
+                **REPLY,
+                usage={"input_tokens": 5, "output_tokens": 2},
+            ),
+            envelope("user", [{"type": "tool_result", "content": "4"}]),
+        ],
+        "assistant:hi assistant:f",
+        7,
+    ),
+}
+
+
+@pytest.mark.parametrize("framework", SAVED)
+def test_what_frameworks_save_has_its_moves_and_tokens(tmp_path, framework):
+    document, moves, tokens = SAVED[framework]
+    log = emmy.read(saved(tmp_path, document))
+    assert [f"{who}:{act}" for *_, who, act in log.to_frame().rows()] == moves.split()
+    assert runs_of(log).select("tokens", "tokens_unknown").row(0) == (tokens, 0)
+
+
 def test_a_conversations_total_counts_once():
     runs = runs_of(emmy.read([{"tokens": 50, "cost": 0.5, "success": True, "messages": chat()}] * 2))
     assert runs.select("tokens", "tokens_unknown", "cost", "success").rows() == [(50, 0, 0.5, True)] * 2
@@ -197,6 +298,21 @@ def test_the_stored_codebook_still_codes_alike(tmp_path):
 def test_an_embedding_has_unit_rows_that_depend_on_no_other_text():
     rows = embed(["a b c", "", "d e"])
     assert np.allclose(np.linalg.norm(rows, axis=1), 1) and np.array_equal(rows[2], embed(["d e"])[0])
+
+
+@pytest.mark.extras
+def test_a_sentence_model_groups_messages_that_share_no_word():
+    pytest.importorskip("sentence_transformers")
+    model = "sentence-transformers/all-MiniLM-L6-v2"
+    try:
+        embed(["hello"], model)
+    except emmy.InputError as error:
+        pytest.skip(f"The model cannot be fetched: {error}")
+    said = ["Heavy rain tomorrow", "Banks raise interest", "Stormy weather ahead", "Loans get expensive"]
+    log = emmy.read([{"name": "ann", "content": text} for text in said], clusters=2, embed=model)
+    weather, money, *others = log.to_frame()["action"]
+    assert weather != money and others == [weather, money]
+    assert log.codebook.code(["Snow and wind", "Mortgage debt"]) == [weather, money]
 
 
 def test_public_chats_have_the_speakers_and_sizes_of_their_description(data):

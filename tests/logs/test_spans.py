@@ -64,7 +64,7 @@ TEAM = [
 ]
 CALLS = [
     (0, "boss", 100, 2, "Go", None),
-    (1, "boss", None, None, None, "delegate"),
+    (1, "boss", None, 0, None, "delegate"),
     (2, "aide", 30, 3, None, None),
     (3, "boss", 1_000, 2, None, None),
 ]
@@ -118,6 +118,46 @@ def test_a_total_on_the_agent_alone_is_kept_and_no_count_is_not_zero():
     assert emmy.read(export(silent))._overview()["tokens"] is None
 
 
+@pytest.mark.parametrize(
+    ("total", "beneath", "expected"),
+    [
+        (30, [(3, 0, 70)], {"boss": 30, "aide": 70}),  # too small to be a roll-up
+        (30, [(1, 0, None), (3, 1, 70)], {"boss": 30, "aide": 70}),
+        (30, [(1, 0, 30), (3, 1, 70)], {"boss": 30, "aide": 70}),
+        (70, [(3, 0, 70)], {"aide": 70}),
+        (100, [(3, 0, 70)], {"boss": 30, "aide": 70}),
+        (100, [(1, 0, None), (3, 1, None)], {"boss": 100, "aide": None}),
+        (100, [(3, 0, None)], {"boss": 100, "aide": None}),
+        (100, [(1, 0, 30), (3, 1, None)], {"boss": 30, "aide": 70}),
+    ],
+)
+def test_an_agents_total_goes_to_whoever_used_it(total, beneath, expected):
+    spans = [span(1, 0, 0, 9, agent("boss"), used(total)), span(3, 1, 0, 8, agent("aide"))]
+    spans += [span(10 + at, up, at, at + 1, CHAT, used(n) if n else {}) for up, at, n in beneath]
+    log = emmy.summary(export(spans)).to_dict()["log"]
+    assert {one["agent"]: one["tokens"] for one in log["per_agent"]} == expected
+    assert log["tokens_unknown"] == 0
+
+
+def test_half_a_count_is_unknown_except_for_an_embedding():
+    half = {"gen_ai.usage.input_tokens": 8}
+    spans = [span(1, 0, 0, 1, CHAT, half), span(2, 0, 1, 2, {"gen_ai.operation.name": "embeddings"}, half)]
+    assert runs_of(emmy.read(export(spans))).select("tokens", "tokens_unknown").row(0) == (8, 1)
+
+
+def test_latency_and_overhead_are_of_the_root_span():
+    spans = [span(1, 0, 0, 50, agent("a")), span(2, 1, 4, 24, CHAT), span(3, 1, 25, 45, CHAT)]
+    costs = emmy.summary(export([*spans, span(4, 0, 50, 90)])).to_dict()["running_costs"]
+    assert [costs[name]["value"] for name in ("latency_p50", "overhead")] == pytest.approx([50, 10 / 50])
+
+
+def test_a_stream_longer_than_a_sample_and_a_batch_is_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("emmy._logs.formats.json.BATCH", 210)
+    exports = (export([span(at + 1, 0, at, at + 1, CHAT, used(2))]) for at in range(450))
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, exports)))
+    assert emmy.read(tmp_path)._overview()["tokens"] == 900
+
+
 def test_the_console_exporters_form(tmp_path):
     one = {"name": "chat", "context": {"trace_id": "0xab", "span_id": "0x01"}, "parent_id": None}
     one |= {"start_time": "2024-03-01T12:00:00.000000Z", "end_time": "2024-03-01T12:00:01.500000Z"}
@@ -151,6 +191,7 @@ def test_the_public_export_has_the_total_of_its_description(data):
     assert emmy.read(data / "spans")._overview()["tokens"] == 4_777
 
 
+@pytest.mark.extras
 def test_the_public_inspect_log_has_the_solvers_tokens_in_both_formats(data, tmp_path):
     logs = pytest.importorskip("inspect_ai.log")
     log = emmy.read(data / "inspect", extract="ANSWER")

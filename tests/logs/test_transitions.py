@@ -135,6 +135,30 @@ def test_a_line_that_no_crash_would_leave_is_refused(tmp_path, line):
         read(tmp_path, lines() + line + b"\n" + lines(ROWS[:1]))
 
 
+def test_numbered_files_are_in_natural_order_unless_listed_in_another(tmp_path):
+    for night in (1, 2, 10):
+        (tmp_path / f"n{night}.jsonl").write_bytes(lines([{"run_id": night, "seq": 0, "node": "a"}]))
+    listed = sorted(tmp_path.iterdir())
+    orders = [runs_of(emmy.read(source))["label"].to_list() for source in (tmp_path, listed, listed[::-1])]
+    assert orders == [["1", "2", "10"], ["1", "2", "10"], ["2", "10", "1"]]
+
+
+@pytest.mark.parametrize("by_seq", [False, True])
+def test_a_run_id_that_comes_back_is_told_from_parallel_copies(by_seq):
+    run = [{"run_id": "r", "seq": seq, "node": "w", "ts": seq} for seq in (0, 0, 1, 2, 1, 2)]
+    assert codes(emmy.read(run)) == []
+    rows = [row | {"night": night, "ts": 9 * night + row["ts"]} for night in (1, 2) for row in run[1:4]]
+    rows = sorted(rows, key=lambda row: row["seq"] * by_seq)
+    assert "--episode night --episode run_id" in emmy.read(rows)._notices[0].message
+    assert codes(emmy.read(rows, episode=["night", "run_id"])) == []
+
+
+@pytest.mark.parametrize("recode", ["true", {"a": "b"}])
+def test_recode_is_true_or_false(recode):
+    with pytest.raises(emmy.InputError, match="recode"):
+        emmy.read(ROWS, recode=recode)
+
+
 def test_a_wide_row_counts_its_tokens_once():
     log = emmy.read({"round": [1, 2], "a": ["C", "D"], "b": ["D", "D"], "tokens": [5, 7]}, action=["a", "b"])
     assert runs_of(log).select("steps", "tokens", "tokens_unknown").row(0) == (4, 12, 0)

@@ -43,7 +43,8 @@ def parse_json(text: str, name: str, header: Header, remarks: Remarks) -> Sheet:
         if holds_inspect(document):
             return read_inspect(Path(name), remarks)
         return trace_in(document, name, header, remarks) or _document(document, name)
-    if trace_among([value for _, value in batch[:SAMPLE]], name, header, Remarks(), _lines(batch)):
+    sample = batch[:SAMPLE]
+    if trace_among([value for _, value in sample], name, header, Remarks(), _lines(sample)):
         batch += values
         if trace := trace_among([value for _, value in batch], name, header, remarks, _lines(batch)):
             return trace

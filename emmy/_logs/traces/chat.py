@@ -1,5 +1,6 @@
 """Chats: lists of messages, as agent frameworks and chat APIs save them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,19 +21,20 @@ from emmy._logs.traces.messages import (
     SPEAKERS,
     TEXTS,
     USAGES,
-    Record,
     among,
     keys_of,
+    prompt_roles,
     row_of,
     said_in,
     tokens_of,
-    unwrapped,
 )
+from emmy._logs.traces.shapes import RESPONSE, Record, is_envelope, totals_of, unwrapped
 from emmy._logs.traces.transitions import has_transition_keys
 
 CONVERSATION = "@conversation"
 """The column that tells apart the conversations of one file."""
 
+_SKIPPED = {"system message": "a prompt", "tool result": "a result", "bookkeeping record": "an event"}
 _LISTS = ("messages", "history", "chathistory", "conversation", "conversations")
 
 
@@ -59,22 +61,41 @@ def read_chat(
     elif nested:
         unit, places = "message", np.arange(1, sizes[0] + 1)
 
+    prompts, enveloped = prompt_roles(sample), any(map(is_envelope, sample))
     rows: list[dict[Any, Any]] = []
     kept: list[bool] = []
+    skipped: Counter[str] = Counter()
     for talk, (shared, messages) in enumerate(talks, 1):
         told = [
-            row_of(one, texts, header, f"{name}, {unit} {places[at]}")
+            "bookkeeping record"
+            if enveloped and _is_bookkeeping(one)
+            else row_of(one, texts, prompts, header, f"{name}, {unit} {places[at]}")
             for at, one in enumerate(messages, len(kept))
         ]
-        kept += map(bool, told)
-        rows += _with_shared(
-            [row for row in told if row], {**shared, CONVERSATION: talk} if len(talks) > 1 else shared
-        )
-    remarks.count("Skipped {}, since a prompt is no agent's act.", len(kept) - len(rows), "system message")
+        kept += (isinstance(row, dict) for row in told)
+        skipped.update(row for row in told if isinstance(row, str))
+        acts = _counted_once([row for row in told if isinstance(row, dict)])
+        rows += _with_shared(acts, {**shared, CONVERSATION: talk} if len(talks) > 1 else shared, remarks)
+    for noun, number in skipped.items():
+        remarks.count(f"Skipped {{}}, since {_SKIPPED[noun]} is no agent's act.", number, noun)
     if empty := sizes.count(0):
         remarks.warn("incomplete-rows", f"{name}: skipped {counted(empty, unit)} with no list of messages.")
     frame = _explained(frame_of_records(rows, name), keys_of(sample), texts, header, remarks)
     return Sheet(frame, unit, places[np.array(kept)], "chat")
+
+
+def _is_bookkeeping(record: Any) -> bool:
+    """Among records that hold a `message`, whether this is an event of another type."""
+    return isinstance(record, Mapping) and "type" in record and "message" not in record
+
+
+def _counted_once(rows: list[dict[Any, Any]]) -> list[dict[Any, Any]]:
+    """Of the messages that are parts of one response, only the last keeps its usage."""
+    last: dict[str, dict[Any, Any]] = {}
+    for row in reversed(rows):
+        if RESPONSE in row and last.setdefault(str(row.pop(RESPONSE)), row) is not row:
+            row.update({"tokens": None, "usage": None, MODEL_CALL: False})
+    return rows
 
 
 def _explained(
@@ -109,7 +130,7 @@ def _conversation(record: Any) -> tuple[Record, Sequence[Any]]:
         return {}, record if holds_messages(record) else ()
     lists = [key for key, value in record.items() if holds_messages(value)]
     # A message may itself hold a list of parts, each with a name and a text.
-    lists = [key for key in lists if name_key(str(key)) not in (*TEXTS, "parts", "toolcalls")]
+    lists = [key for key in lists if name_key(str(key)) not in (*TEXTS, "parts", "toolcalls", "choices")]
     lists = [key for key in lists if name_key(str(key)) in _LISTS][:1] or lists
     if len(lists) != 1:
         return {}, ()
@@ -118,7 +139,7 @@ def _conversation(record: Any) -> tuple[Record, Sequence[Any]]:
         for key, value in record.items()
         if key in ("metadata", *USAGES) or not isinstance(value, list | dict)
     }
-    return shared, record[lists[0]]
+    return {**shared, **totals_of(record)}, record[lists[0]]
 
 
 def holds_messages(value: Any) -> bool:
@@ -156,7 +177,7 @@ def _text_keys(sample: Sequence[Any], header: Header) -> tuple[Any, ...] | None:
     )
 
 
-def _with_shared(rows: list[dict[Any, Any]], shared: Record) -> list[dict[Any, Any]]:
+def _with_shared(rows: list[dict[Any, Any]], shared: Record, remarks: Remarks) -> list[dict[Any, Any]]:
     """Each row with its conversation's fields. Its totals count once, and only where messages have none."""
     owned = {
         key: measure for key in shared if (measure := measure_named(str(key))) in (*OWN, "ts", "text", "tool")
@@ -172,6 +193,7 @@ def _with_shared(rows: list[dict[Any, Any]], shared: Record) -> list[dict[Any, A
         ):
             rows[-1][measure] = total
             if measure == "tokens":
+                remarks.assume("The tokens of a whole conversation are listed under its last speaker.")
                 rows = [row | {MODEL_CALL: False} for row in rows]
     common = {key: value for key, value in shared.items() if key not in owned and key not in USAGES}
     return [common | row for row in rows]

@@ -119,7 +119,7 @@ def _call(event: Any) -> dict[str, Any]:
         return call | _usage(event) | {"text": event.output.completion or None}
     # The time of a hand-off is that of the other agent's calls.
     hands_off = event.agent or getattr(event, "agent_span_id", None)
-    return call | {"tool": event.function} | ({"end": None} if hands_off else {})
+    return call | {"tool": event.function} | ({"end": call["start"]} if hands_off else {})
 
 
 def _usage(event: Any) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 """From the rows of a trace to moves. A trace is a sequence of acts, in which any node may act at any time."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from emmy._base.errors import InputError
 from emmy._base.types import Ints
 from emmy._logs import checks
 from emmy._logs.codes import Coded, combine, positions
-from emmy._logs.episodes import distinct, episodes_of
-from emmy._logs.labels import counted, name_key
+from emmy._logs.episodes import distinct, episodes_of, separating
+from emmy._logs.labels import counted, name_key, quoted
 from emmy._logs.log import Moves
 from emmy._logs.measures import measured, unknown_tokens
 from emmy._logs.moves import agents_of, recoded
@@ -87,6 +89,8 @@ def trace_moves(
     episode = episodes_of(table, roles, remarks)
     step = _steps(table, roles, episode, remarks)
     key = combine([episode, step, agent.codes], len(table))
+    if table.kind == "transitions":
+        _warn_of_reuse(table, roles, episode, step, key, remarks)
     rows = np.argsort(key, kind="stable").astype(np.int32)
     # Copies of one node that run side by side take further seats.
     seat = positions(np.bincount(key)).astype(np.int32)
@@ -116,15 +120,45 @@ def _steps(table: Table, roles: Roles, episode: Ints, remarks: Remarks) -> Ints:
 
 def _in_order(table: Table, episode: Ints, remarks: Remarks) -> Ints:
     """Each message is a step: in the order of their times if all have one, and otherwise as they stand."""
-    step = steps_in_order(episode)
+    steps = []
+    for order in _orders(table):
+        steps.append(np.empty(len(table), np.int64))
+        steps[-1][order] = steps_in_order(episode[order])
+    if not np.array_equal(steps[0], steps[-1]):
+        remarks.assume("The messages were put in the order of their times.")
+    return steps[-1]
+
+
+def _orders(table: Table) -> Iterator[Ints]:
+    """The rows in the order of writing; and then in that of their times, if all have one."""
+    written = table.written()
+    yield np.argsort(written, kind="stable")
     with suppress(InputError):  # times that cannot be read stop only the commands that need them
         times = measured(table, "ts")
         if times is not None and not times.null_count():
-            order = np.argsort(times.to_numpy(), kind="stable")
-            if not np.array_equal(step[order], timed := steps_in_order(episode[order])):
-                remarks.assume("The messages were put in the order of their times.")
-                step[order] = timed
-    return step
+            yield np.lexsort((written, times.to_numpy()))
+
+
+def _warn_of_reuse(
+    table: Table, roles: Roles, episode: Ints, step: Ints, key: Ints, remarks: Remarks
+) -> None:
+    """Copies of a node share a step, but only a new run takes the first step again after a later one."""
+    twice = (step == 0) & (np.bincount(key)[key] > 1)
+    for order in _orders(table) if twice.any() else ():
+        rows = pl.DataFrame({"row": order, "run": episode[order], "step": step[order], "key": key[order]})
+        gone_on = pl.col("step").cum_max().over("run") > 0
+        seen = (~gone_on).any().over("key")
+        again = rows.filter(gone_on & seen & (pl.col("step") == 0))
+        if again.height:
+            extra = separating(table, roles)
+            runs = counted(again["run"].n_unique(), "run")
+            remarks.warn(
+                "reused-run",
+                f"{table.place(again['row'][0])}: {quoted(roles.step[0])} starts again within a run ({runs} "
+                "like it), so several runs were likely read as one. Give each its own id, or name the "
+                f"columns that tell them apart: {flags('episode', (extra or ('COLUMN',)) + roles.episode)}.",
+            )
+            return
 
 
 def _warn_of_unknown_tokens(table: Table, remarks: Remarks) -> None:

@@ -9,13 +9,14 @@ import polars as pl
 
 from emmy._base.errors import InputError
 from emmy._logs.labels import counted, name_key
-from emmy._logs.measures import MODEL_CALL
+from emmy._logs.measures import BOUNDS, MODEL_CALL
 from emmy._logs.table import FILE, Remarks, Table
 from emmy._logs.traces.calls import as_steps
 
 Span: TypeAlias = dict[str, Any]
 
 _AMOUNTS = ("tokens", "cost")
+_ROUNDING = 1e-9  # the share by which a sum of costs may miss its total
 _OF_A_CALL = (*_AMOUNTS, "context_tokens", "text", "tool", "model")
 
 
@@ -38,7 +39,8 @@ def calls_of(table: Table, remarks: Remarks) -> Table:
         for name, kind in table.frame.schema.items()
         if name not in (FILE, "span", "parent", "response")
     }
-    steps = as_steps(pl.DataFrame(calls, schema=schema | {MODEL_CALL: pl.Boolean()}))
+    schema |= {MODEL_CALL: pl.Boolean(), **dict.fromkeys(BOUNDS, pl.Float64())}
+    steps = as_steps(pl.DataFrame(calls, schema=schema))
     steps = steps.select(column for column in steps if column.null_count() < steps.height)
     rows = np.array([call["row"] for call in calls], np.int32)
     at = np.full(len(table), -1)
@@ -84,6 +86,8 @@ def _calls(spans: dict[str, Span]) -> list[Span]:
     for span in order:
         parent = span["above"] or {}
         span.update({key: span[key] or parent.get(key) for key in ("node", "session")})
+        bounds = (span["start"] / 1e9, max(span["start"], span["end"] or 0) / 1e9)
+        span.update({key: parent.get(key, own) for key, own in zip(BOUNDS, bounds, strict=True)})
         span["judged"] = span["kind"] == "judge" or parent.get("judged", False)
         span["calls"], span["nearest"] = [], []
     calls: list[Span] = []
@@ -94,7 +98,7 @@ def _calls(spans: dict[str, Span]) -> list[Span]:
         if not span["judged"] and not repeated and _is_call(span):
             span["kind"] = span["kind"] or "model"
             if span["calls"] and span["kind"] == "tool":
-                span["end"] = None  # its time is that of the calls within it
+                span["end"] = span["start"]  # its time is that of the calls within it
             span["nearest"] = [span] if span["kind"] == "model" else []
             span["calls"].append(span)
             calls.append(span)
@@ -135,20 +139,38 @@ def _is_call(span: Span) -> bool:
     elif within:
         for key in _AMOUNTS:
             _share_out(span, within, key)
-    if within:
-        return bool(span["kind"] == "tool")
-    return span["kind"] is not None or span["tokens"] is not None
+    if not within:
+        return any(span[key] is not None for key in ("kind", "tokens", "context_tokens"))
+    if span["kind"] in ("agent", None) and any(span[key] for key in _AMOUNTS):
+        # It stands for calls that have no span, and what it says is known only when it ends.
+        span.update(kind="agent", start=span["end"] or span["start"], context_tokens=None)
+        span.update({"end": span["start"], "tokens elsewhere": span["tokens"] is None})
+        return True
+    return bool(span["kind"] == "tool")
 
 
 def _share_out(span: Span, within: list[Span], key: str) -> None:
-    """What a total has beyond the calls that report their own goes to the last of those that do not."""
+    """Give what a total has beyond its calls' own counts to the last call that has none.
+
+    The span's own agent comes first. The span keeps what no call can be said to have used.
+    """
+    total, span[key] = span[key] or 0, None
+    own = [call for call in within if name_key(call["node"] or "") == name_key(span["node"] or "")]
+    is_agent = span["kind"] == "agent"
+    if is_agent and total < (1 - _ROUNDING) * sum(call[key] or 0 for call in within):
+        within = own  # it is too small to include the other agents'
+    rest = total - sum(call[key] or 0 for call in within)
+    if rest <= _ROUNDING * total:
+        return
     silent = [call for call in within if call[key] is None and not call.get(f"{key} elsewhere")]
-    rest = (span[key] or 0) - sum(call[key] or 0 for call in within)
-    if silent and rest > 0:
-        max(silent, key=lambda call: call["start"])[key] = rest
-        for call in silent:
-            call[f"{key} elsewhere"] = True
-    span[key] = None
+    heirs = [call for call in own if call[key] is None and not call.get(f"{key} elsewhere")]
+    several = span["kind"] in ("agent", None) and len({call["node"] for call in silent}) > 1
+    if not heirs and (several or (is_agent and not own)):
+        span[key] = rest
+    elif silent:
+        max(heirs or silent, key=lambda call: call["start"])[key] = rest
+    for call in silent:
+        call[f"{key} elsewhere"] = True
 
 
 def _finished(calls: list[Span]) -> list[Span]:
@@ -156,7 +178,9 @@ def _finished(calls: list[Span]) -> list[Span]:
     modelled = {name_key(call["node"] or "") for call in calls if call["kind"] == "model"}
     # An agent's span that holds nothing, beside that agent's own calls, is the client's view of them.
     calls = [
-        call for call in calls if call["kind"] != "agent" or name_key(call["node"] or "") not in modelled
+        call
+        for call in calls
+        if call["kind"] != "agent" or len(call["calls"]) > 1 or name_key(call["node"] or "") not in modelled
     ]
     for call in calls:
         call["nameless"] = not call["node"]

@@ -117,8 +117,11 @@ def _row(span: Mapping[str, Any], resource: dict[str, Any]) -> dict[str, Any]:
         agent = _first(found, ("traceloop.entity.name", "gen_ai.agent.id")) or name.removeprefix(
             "invoke_agent "
         )
-    used = [_amount(found, keys) for keys in (_INPUT, _OUTPUT, _TOTAL)]
-    halves = [half for half in used[:2] if half is not None]
+    taken, given, total = (_amount(found, keys) for keys in (_INPUT, _OUTPUT, _TOTAL))
+    if given is None and "embed" in f"{said} {_first(found, _MODEL)}".lower():
+        given = 0  # any other call that gives half a count has unknown tokens
+    if total is None and taken is not None and given is not None:
+        total = taken + given
     text, called = _output(span, found) if kind != "tool" else (None, [])
     if kind == "tool":
         called = [
@@ -138,8 +141,8 @@ def _row(span: Mapping[str, Any], resource: dict[str, Any]) -> dict[str, Any]:
         "response": found.get("gen_ai.response.id"),
         "text": text,
         "tool": "+".join(sorted(set(map(str, called)))) or None,
-        "tokens": used[2] if used[2] is not None else sum(halves) if halves else None,
-        "context_tokens": used[0],
+        "tokens": total,
+        "context_tokens": taken,
         "cost": _amount(found, _COST),
         "start": _nanoseconds(_required(span, "startTimeUnixNano", "start_time_unix_nano", "start_time")),
         "end": _nanoseconds(_first(span, ("endTimeUnixNano", "end_time_unix_nano", "end_time"))),
