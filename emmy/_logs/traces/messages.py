@@ -143,7 +143,9 @@ def tokens_of(record: Record) -> Any:
         parts = [
             str(value)
             for key, value in usage.items()
-            if _TOKEN_PARTS.fullmatch(str(key).rpartition(".")[2]) and (value or "cache" not in key)
+            if str(key).endswith("_tokens")
+            and _TOKEN_PARTS.fullmatch(key.rpartition(".")[2])
+            and (value or "cache" not in key)
         ]
         if parts and all(re.fullmatch(r"\d+(\.0)?", part) for part in parts):  # half a count is not known
             return sum(map(float, parts))

@@ -111,7 +111,7 @@ def _parsed(chunk: bytes, schema: dict[str, pl.DataType]) -> pl.DataFrame | None
 
     Inferring the types takes three times as long as reading, so `schema` keeps them from chunk to chunk.
     """
-    frame = _attempt(chunk, schema=schema) if schema else None
+    frame = _attempt(chunk, schema=schema) if schema and chunk else None
     if frame is None or _misses_a_field(chunk, frame):
         frame = _attempt(chunk, infer_schema_length=None)
         if frame is None:
@@ -137,8 +137,9 @@ def _attempt(chunk: bytes, **how: Any) -> pl.DataFrame | None:
 
 def _misses_a_field(chunk: bytes, frame: pl.DataFrame) -> bool:
     """Whether the text has keys beyond those that gave a value or hold null. A false yes only costs time."""
-    text = np.frombuffer(chunk, np.uint8)  # four times as fast as bytes.count
-    keys = int(np.count_nonzero((text[:-1] == ord('"')) & (text[1:] == ord(":"))))
+    # Each pair of bytes as one number, from both offsets: several times as fast as bytes.count.
+    pairs = (np.frombuffer(chunk, "<u2", (len(chunk) - at) // 2, at) for at in (0, 1))
+    keys = sum(int(np.count_nonzero(some == int.from_bytes(b'":', "little"))) for some in pairs)
     unread = keys - sum(len(column) - column.null_count() for column in frame)
     return unread != 0 and unread != chunk.count(b'":null') + chunk.count(b'": null')
 
