@@ -120,7 +120,7 @@ class _Nodes:
     @property
     def error(self) -> Floats:
         """Readings with no noise at all are given a little, so that they still have weights."""
-        return np.maximum(self.reach / critical(self.alpha), 1e-9 * (np.ptp(self.mean) or 1.0))
+        return (self.reach / critical(self.alpha)).clip(1e-9 * float(np.ptp(self.mean) or 1.0))
 
 
 def fit(

@@ -71,7 +71,7 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
         "warnings": [asdict(notice) for notice in notices],
         "assumed": [
             *(log._assumed if log else ()),
-            *(f"Pairs are measured {pair}." for pair in _pairs(ran)[:1]),
+            *(f"Pairs are measured {pair}." for pair in _pairs(design, ran)[:1]),
         ],
         "inputs": [{"path": name, "sha256": sha256} for name, sha256 in log._inputs] if log else [],
         "command": path and shlex.join(["emmy", "sweep", str(path)]),
@@ -147,9 +147,12 @@ def _failed(outcomes: Outcomes) -> list[dict[str, Any]]:
     ]
 
 
-def _pairs(ran: list[Outcome]) -> list[str]:
+def _pairs(design: Design, ran: list[Outcome]) -> list[str]:
     pairs = sorted({tuple(outcome["pair"]) for outcome in ran if outcome.get("pair")})
-    return [f'from "{source}" to "{target}", at lag {lag}' for source, target, lag in pairs]
+    but = " (influence at lag 1)" * ("influence" in design.metrics)
+    return [
+        f'from "{source}" to "{target}", at lag {lag}{"" if lag else but}' for source, target, lag in pairs
+    ]
 
 
 def _notices(
@@ -161,7 +164,7 @@ def _notices(
             f"{len(failed):,} of {len(design.cells):,} cells failed. No mean is taken over a failed cell, so "
             'what it touches cannot be called "invariant". Run the sweep again to retry them.'
         )
-    if len(pairs := _pairs(ran)) > 1:
+    if len(pairs := _pairs(design, ran)) > 1:
         found["pairs"] = f"Some cells are measured {pairs[0]}, and others {pairs[1]}. Check that those match."
     if lacking := len(setups) * len(design.conditions) * config.repeats - len(design.cells):
         found["incomplete"] = (
