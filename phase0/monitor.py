@@ -20,6 +20,7 @@ from phase0._study import CHANCE, Study, main
 
 ALPHA, NIGHTS, RUNS, NOISE, NIGHT_NOISE = 0.05, 30, 20, 0.5, 0.2
 HALF_UP = 24  # the last night that ends before the spiral's cost has risen by half
+UNTIMED = ((30, 20), (10, 100), (5, 100), (3, 200))  # nights, and runs in each
 SPIRAL = ("cost", "source_diversity", "oscillation", "revisions")
 CHANGES = {"cost": 0.78, "source_diversity": -0.3, "oscillation": 0.3, "revisions": 1.3}
 CHANGES |= {"disagreement": -0.3, "score": -0.1, "variance": -0.7, "context_tokens": 0.78}
@@ -205,12 +206,32 @@ def coverage(study):
     study.table(f"The phantom, with a step on night 16; {trials} trials", columns, rows)
 
 
+def untimed(study):
+    """Logs with no times, whose guessed batches may split the true nights."""
+    trials, rows = 200, []
+
+    def alarms(case, rng):
+        nights, runs, shared, step = case
+        run = np.arange(nights * runs)
+        logs = rng.normal(0, shared, nights).repeat(runs) + rng.normal(0, NOISE, len(run))
+        tokens = np.rint(1e5 * np.exp(logs) * (1 + step * (run >= len(run) / 2)))
+        return bool(named({"run_id": run, "seq": 0, "node": "a", "tokens": tokens}))
+
+    cases = {f"steady, {n} nights of {runs}": (n, runs, NIGHT_NOISE, 0) for n, runs in UNTIMED}
+    for name, case in (cases | {"a step of +50% in 600 independent runs": (NIGHTS, RUNS, 0, 0.5)}).items():
+        rows.append([name, f"{np.mean(study.map(alarms, [case] * trials)):.1%}"])
+    found = study.map(lambda _, rng: named(CacheSpiral().transitions(rng=rng).drop("ts")), range(trials))
+    rows.append(["the cache spiral", f"{np.mean(list(map(bool, found))):.1%}"])
+    study.table(f"Any finding in one look at a log with no times; {trials} trials", ["log", "finding"], rows)
+    claim_usual(study, "The spiral is found with no times", sum(map(bool, found)), trials)
+
+
 def run(study: Study) -> None:
     for part in (
         steady_tables,
         spiral,
         coverage,
-        *(() if study.quick else (cost_alone, steady_years, steady_logs, bystanders)),
+        *(() if study.quick else (cost_alone, steady_years, steady_logs, bystanders, untimed)),
     ):
         part(study)
 

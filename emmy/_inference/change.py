@@ -23,6 +23,7 @@ _SHRINK = (
     20  # nights' worth of belief that nights are independent: a short log's autocorrelation is mostly noise
 )
 _MOST_AUTOCORRELATION = 0.8  # beyond this, a wandering level is itself the drift that is looked for
+_LEAST_FREEDOM = 2  # with less, no change of any size could pass the bar
 _MEDIAN_GAP = 0.9539  # the median of |x − y|, for independent standard normals
 _TINY = 1e-12  # a variance, on a scale where the runs' is about 1, that is only rounding
 
@@ -59,12 +60,17 @@ class Change:
 
 
 def best_change(
-    nights: Nights, phase: Ints | None = None, onset: int | None = None, growth: float = 4
+    nights: Nights,
+    phase: Ints | None = None,
+    onset: int | None = None,
+    growth: float = 4,
+    *,
+    guessed: bool = False,
 ) -> Change:
     """Fit a level that holds until an onset, and then steps or ramps to another.
 
     Each length of ramp tried is `growth` times the last. Every onset is tried, unless one is given. `phase`
-    is each night's place in a rhythm, such as its weekday.
+    is each night's place in a rhythm, such as its weekday. `guessed` nights may be parts of the true ones.
     """
     count = nights.mean.shape[1]
     values, spent = _without_rhythm(nights.mean, phase)
@@ -86,8 +92,11 @@ def best_change(
 
     residuals = np.sqrt(weights) * (values - size * shape)
     freedom = count - 2 - spent
+    noise = _sum(residuals**2) / freedom
     inflation = _inflation(residuals)
-    error = inflation * _sum(residuals**2) / freedom / _sum(weights * shape**2)
+    if guessed:
+        inflation, freedom = _among_parts(residuals, noise, _sum(weights * _own(nights)) / count, freedom)
+    error = inflation * noise / _sum(weights * shape**2)
     between = special.stdtr(freedom, -abs(size) / np.sqrt(error + _TINY))
     within = special.ndtr(-abs(size) / np.sqrt(_run_error(nights, contrast) + _TINY))
     p_value = np.maximum(np.maximum(between, within), SMALLEST_P)
@@ -116,9 +125,14 @@ def _without_rhythm(values: Floats, phase: Ints | None) -> tuple[Floats, Floats]
     return values - found * (fitted[:, :extra] @ both[:, :extra].T), found * float(extra)
 
 
+def _own(nights: Nights) -> Floats:
+    """The variance that each night's mean would have if its runs shared nothing."""
+    return _sum(nights.squares) / np.maximum(_sum(nights.size - 1), 1) / nights.size
+
+
 def _variances(values: Floats, nights: Nights) -> Floats:
     """Each night's: what its runs share, plus their own over their number. Drift hardly moves either."""
-    own = _sum(nights.squares) / np.maximum(_sum(nights.size - 1), 1) / nights.size
+    own = _own(nights)
     whole = (np.median(abs(np.diff(values)), axis=1, keepdims=True) / _MEDIAN_GAP) ** 2
     return np.asarray(own + np.maximum(whole - np.median(own, axis=1, keepdims=True), _TINY))
 
@@ -155,12 +169,27 @@ def _best_ramp(values: Floats, weights: Floats, onsets: Ints, lengths: Sequence[
     return onsets[where], np.array(lengths)[which]
 
 
+def _autocorrelation(residuals: Floats) -> Floats:
+    return _sum(residuals[:, 1:] * residuals[:, :-1]) / (_sum(residuals**2) + _TINY)
+
+
 def _inflation(residuals: Floats) -> Floats:
     """(1 + ρ) / (1 − ρ), the long-run variance of a first-order autoregression."""
     count = residuals.shape[1]
-    rho = _sum(residuals[:, 1:] * residuals[:, :-1]) / (_sum(residuals**2) + _TINY)
-    rho = np.clip(rho * count / (count + _SHRINK), 0, _MOST_AUTOCORRELATION)
+    rho = np.clip(_autocorrelation(residuals) * count / (count + _SHRINK), 0, _MOST_AUTOCORRELATION)
     return np.asarray((1 + rho) / (1 - rho))
+
+
+def _among_parts(residuals: Floats, noise: Floats, own: Floats, freedom: Floats) -> tuple[Floats, Floats]:
+    """The inflation and the degrees of freedom, where one true night may span several of these.
+
+    Only the part of the `noise` beyond the runs' `own` can carry over, so it takes all the autocorrelation.
+    That is not shrunk, as it is to be expected here; and a fit of two terms lowers it by about 2 / count.
+    """
+    shared = np.clip(1 - own / (noise + _TINY), _TINY, 1)
+    rho = np.clip((_autocorrelation(residuals) + 2 / residuals.shape[1]) / shared, 0, _MOST_AUTOCORRELATION)
+    inflation = 1 + shared * 2 * rho / (1 - rho)
+    return inflation, np.maximum(freedom / inflation, _LEAST_FREEDOM)
 
 
 def _run_error(nights: Nights, contrast: Floats) -> Floats:

@@ -22,6 +22,7 @@ def lines(document: Document, width: int) -> list[Text]:
     sheet = Sheet(width)
     sheet.say(f"Monitoring of {_size(document)}", style="bold")
     sheet.say(_headline(document))
+    sheet.say(_groups(document))
     for where, entries in outline.by_group(document["findings"]).items():
         sheet.heading(f"Baseline → recent {where}")
         column = max(len(entry["name"]) for entry in entries)
@@ -103,7 +104,15 @@ def _headline(document: Document) -> str:
     )
 
 
+def _groups(document: Document) -> str:
+    if (count := len(document["trends"])) < 2:
+        return ""
+    return f"Each of the {count:,} groups has its own rate of false alarms, and those rates add up."
+
+
 def _scope(document: Document) -> str:
+    if any(warning["code"] == "guessed-nights" for warning in document["warnings"]):
+        return "No rate of false alarms is claimed, as the nights were guessed (--period, --night)."
     each = " in each group" * bool(document["options"]["by"])
     return (
         f"The rate of false alarms, {100 * document['alpha']:g}%{each}, covers all the detectors and all "

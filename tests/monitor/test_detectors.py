@@ -85,13 +85,27 @@ def test_the_simulated_bar_holds_on_fresh_series_checked_every_night():
     assert (np.min(looks, axis=0) <= 0.025).sum() > 5 * most  # what the bar is for
 
 
+def test_batches_that_split_the_nights_raise_fewer_alarms_once_that_is_allowed_for():
+    rng, shape = np.random.default_rng(0), (2_000, 30)
+    mean = rng.normal(0, 0.2, (shape[0], 10)).repeat(3, axis=1) + rng.normal(0, 0.5 / np.sqrt(33), shape)
+    batches = Nights(mean, np.full(shape, 33.0), np.full(shape, 32 * 0.5**2))
+    plain, guessed = (
+        (over_all_nights(best_change(batches, guessed=guessed).p_value, 30, 0) <= 0.025).sum()
+        for guessed in (False, True)
+    )
+    assert guessed < plain / 2 and guessed <= 0.05 * shape[0]
+
+
 def test_votes_give_the_kappa_of_fleiss():
     # By hand: pairs agree in (1 + 1/3 + 1/3 + 1) / 4 = 2/3 of cases, and any two of the 12 votes in 30/66.
     votes = Votes.of(pl.Series([list("aaa"), list("aab"), None, list("abb"), list("bbb"), ["a", None]]))
     each = votes.disagreement()
     assert each == pytest.approx([0, 2 / 3, np.nan, 2 / 3, 0, np.nan], nan_ok=True)
     kappa = (2 / 3 - 30 / 66) / (1 - 30 / 66)
-    assert votes.worth(~np.isnan(each), 1 / 3, None)["value"] == pytest.approx(3 / (1 + 2 * kappa))
+    known = ~np.isnan(each)
+    assert votes.worth(known, 1 / 3, None, votes.by_chance([known]))["value"] == pytest.approx(
+        3 / (1 + 2 * kappa)
+    )
 
 
 def test_votes_that_are_measurements_disagree_by_their_variance():

@@ -8,7 +8,7 @@ import pytest
 import emmy
 from emmy._cli import main
 from emmy.phantoms import Deployment
-from emmy.testbeds import CacheSpiral
+from emmy.testbeds import CacheSpiral, Pipeline
 
 RUN = np.arange(600)
 NIGHT = RUN // 20
@@ -143,6 +143,64 @@ def test_unknown_tokens_are_not_zero():
     document = emmy.monitor(rows).to_dict()
     assert (document["findings"][0]["recent"], document["findings"][0]["n"]) == (70, 375)
     assert "225 runs" in document["warnings"][-1]["message"]
+
+
+@pytest.mark.parametrize(
+    ("lost", "reason"),
+    [
+        (LATE, "no value in the last 15 nights"),
+        (NIGHT >= 27, "no value in the last 3 nights"),
+        (LATE & (RUN % 5 > 0), "20% of the last 7 nights' runs, down from 100%"),
+        (NIGHT == 29, None),
+        (RUN % 5 > 0, None),
+    ],
+)
+def test_a_detector_that_has_lost_its_data_gives_no_all_clear(lost, reason):
+    cost = findings(log_of(tokens=np.where(lost, None, noisy(shared=0.05)).tolist()))["cost"]
+    assert cost["verdict"] == ("cannot tell" if reason else "not detected")
+    assert (reason or "ruled out") in cost["reason"]
+
+
+def test_runs_that_lose_their_time_and_a_group_that_stopped_give_no_all_clear():
+    rows = log_of(tokens=noisy(shared=0.05), team=np.where(LATE | (RUN % 2 > 0), "on", "off"))
+    cost = findings(rows | {"ts": np.where(LATE, None, rows["ts"]).tolist()})["cost"]
+    assert cost["verdict"] == "cannot tell" and "last 300 runs" in cost["reason"]
+    result = emmy.monitor(rows, by="team")
+    off, on = (entry for entry in result.to_dict()["findings"] if entry["name"] == "cost")
+    assert (off["verdict"], on["verdict"]) == ("cannot tell", "not detected")
+    assert "last 15 nights" in off["reason"]
+    assert "Each of the 2 groups has its own rate" in str(result)
+
+
+def test_a_change_that_was_last_seen_long_ago_says_its_age():
+    tokens = np.where(NIGHT >= 20, None, noisy(shared=0.05) * np.where(NIGHT >= 10, 3, 1))
+    cost = findings(log_of(tokens=tokens.tolist()))["cost"]
+    assert cost["verdict"] == "detected" and "20 nights old" in cost["reason"]
+
+
+def test_a_node_that_never_gives_tokens_hides_no_drift_in_the_others():
+    model = pl.DataFrame(log_of(tokens=noisy() * (1 + 2 * LATE)))
+    tool = model.with_columns(pl.col("seq") + 1, node=pl.lit("tool"), tokens=None)
+    document = emmy.monitor(pl.concat([model, tool])).to_dict()
+    assert document["findings"][0] == findings(model)["cost"]
+    assert 'never given: "tool"' in document["warnings"][-1]["message"]
+
+
+def test_guessed_nights_claim_no_rate_and_still_show_a_step_and_the_spiral():
+    rows = log_of(tokens=noisy(shared=0) * (1 + 0.5 * LATE), ts=None)
+    assert named(findings(rows)) == {"cost"}
+    guessed, told = (str(emmy.monitor(rows, period=period)) for period in (None, "20runs"))
+    assert "guessed-nights" in guessed and "5%," not in guessed.split("Assumed")[1]
+    assert "guessed" not in told and "false alarms, 5%," in told
+    assert {"cost", "source_diversity"} <= named(findings(CacheSpiral().transitions(rng=0).drop("ts")))
+
+
+def test_a_panel_that_locks_in_is_worth_less_and_one_that_always_agreed_about_one():
+    worth = findings(Pipeline().run(30, rng=0))["disagreement"]["independent_voters"]
+    assert worth["recent"]["interval"][1] < worth["baseline"]["interval"][0]
+    votes = [["yes"] * 4 + ["yes" if run % 50 else "no"] for run in RUN]
+    worth = findings(log_of(votes=votes))["disagreement"]["independent_voters"]
+    assert all(1 <= when["value"] < 1.1 for when in worth.values())
 
 
 def test_a_column_can_name_the_nights():

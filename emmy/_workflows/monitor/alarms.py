@@ -46,6 +46,7 @@ class _Test:
     nights: Ints
     """Those in which the series has a value."""
     phase: Ints
+    guessed: bool
     ranked: Nights
     natural: Nights
     """Of the values themselves, which keep a ramp's shape and so date it better."""
@@ -112,8 +113,8 @@ def _alarm(test: _Test, weight: float, total: float, onset: int | None, alpha: f
     at = None
     if onset is not None:
         at = int(np.clip(np.searchsorted(test.nights, onset), SHORTEST_BASELINE, count - SHORTEST_CHANGE))
-    change = best_change(test.ranked, test.phase, at)
-    dated = best_change(test.natural, test.phase, at, _FINE)
+    change = best_change(test.ranked, test.phase, at, guessed=test.guessed)
+    dated = best_change(test.natural, test.phase, at, _FINE, guessed=test.guessed)
     if onset is None:
         chance = max(float(looks.over_all_nights(change.p_value, count, seed)[0]), SMALLEST_P)
     else:
@@ -154,7 +155,7 @@ def _prepared(series: Series, calendar: Calendar, task: Ints | None) -> _Test | 
     scores = np.zeros(len(known))
     scores[known] = centred(_normal_scores(values, kind), kind)
     ranked, natural = Nights.of(scores[known], night), Nights.of(centred(values, kind), night)
-    return _Test(series, scores, nights, calendar.phase[nights], ranked, natural)
+    return _Test(series, scores, nights, calendar.phase[nights], calendar.guessed, ranked, natural)
 
 
 def _normal_scores(values: Floats, kind: Ints) -> Floats:

@@ -10,7 +10,7 @@ from emmy._base.types import Ints, Mask, Verdict
 from emmy._inference.change import FEWEST_NIGHTS
 from emmy._inference.reading import Reading, Rival
 from emmy._logs.labels import counted, quoted
-from emmy._workflows.monitor import sizes
+from emmy._workflows.monitor import gaps, sizes
 from emmy._workflows.monitor.alarms import RECENT, Alarm
 from emmy._workflows.monitor.detectors import Watch
 from emmy._workflows.monitor.nights import Calendar
@@ -28,6 +28,8 @@ class Runs:
     labels: pl.Series
     calendar: Calendar
     task: Ints | None
+    gap: str | None
+    """Why no detector can speak for the log's last nights."""
 
 
 def finding(
@@ -52,14 +54,17 @@ def finding(
         for name, window in zip(names, windows, strict=True)
     }
     if watch.votes:
+        chance = watch.votes.by_chance(windows)
         entry["independent_voters"] = {
-            name: watch.votes.worth(window, level.value, level.reach(alpha))
+            name: watch.votes.worth(window, level.value, level.reach(alpha), chance)
             for name, window, level in zip(names, windows, levels, strict=True)
         }
+    gap = runs.gap or gaps.of_one(watch.known, runs.calendar)
     if not (alarm and plain):
         nights = counted(len(np.unique(night[watch.known])), "night")
         reason = f"The log has {nights} of it, and {FEWEST_NIGHTS} are needed to learn their noise."
         reason += " A shorter --period would give more." * bool(watch.known.sum() >= _PLENTY)
+        reason = f"{gap}. {reason}" if gap else reason
         return entry | _reading(watch, Size(size.value), "cannot tell", reason, alpha)
 
     # A change within tasks is beyond chance even where the mix hides it in the totals.
@@ -70,7 +75,9 @@ def finding(
     verdict: Verdict = "detected"
     if found:
         entry["onset"] = runs.labels[int(np.searchsorted(night, found.onset))]
-        reason = _detected(watch, runs, found, left, entry["onset"])
+        reason = _detected(watch, runs, found, left, entry["onset"], gap)
+    elif gap:
+        verdict, reason = "cannot tell", f"{gap}, so a recent drift could go unseen."
     else:
         cause = f"The {MIX} can explain the change" if apparent else None
         if alarm.recovered:
@@ -112,12 +119,17 @@ def _reading(
     return replace(reading, **tested).to_dict() | {"p_adjusted": 1.0}
 
 
-def _detected(watch: Watch, runs: Runs, alarm: Alarm, left: Size, onset: str) -> str:
+def _detected(watch: Watch, runs: Runs, alarm: Alarm, left: Size, onset: str, gap: str | None) -> str:
     moved = "spread out" if alarm.of_spread else "risen" if alarm.rises else "fallen"
     reason = f"It has {moved} since run {quoted(onset)} ({runs.calendar.labels[alarm.onset]})"
     reason += ", when other detectors moved too" * alarm.follows
     if runs.task is not None and left.value is not None and not alarm.of_spread:
         reason += f"; within tasks the change is {_amount(watch, left.value, '+')}"
+    if runs.calendar.guessed:
+        reason += ". The nights were guessed, so this may be the noise of a few long ones"
+    if gap:
+        age = counted(len(runs.calendar.labels) - alarm.onset, "night")
+        reason += f". That change is at least {age} old. {gap}, so whether it has lasted cannot be told"
     return reason + "."
 
 

@@ -48,6 +48,8 @@ class Calendar:
     phase: Ints
     """For each night, its place in the week; or in the day, for shorter periods."""
     assumed: str
+    guessed: bool = False
+    """Whether the true nights are unknown, and these are only batches."""
 
 
 def by_column(values: pl.Series, name: str) -> Calendar:
@@ -75,7 +77,7 @@ def by_time(start: Floats, period: Period | None) -> Calendar:
 def _batches(runs: int, size: int, why: str) -> Calendar:
     labels = [f"runs {first + 1:,}–{min(first + size, runs):,}" for first in range(0, runs, size)]
     assumed = f"A night is a batch of {counted(size, 'run')} in order{why}."
-    return Calendar(np.arange(runs) // size, labels, np.zeros(len(labels), int), assumed)
+    return Calendar(np.arange(runs) // size, labels, np.zeros(len(labels), int), assumed, guessed=bool(why))
 
 
 def _spans(start: Floats, seconds: int) -> Calendar:

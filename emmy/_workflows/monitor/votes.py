@@ -1,5 +1,6 @@
 """How far a panel's votes differ, and how many independent voters it is worth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from emmy._base.types import Floats, Mask
+
+_LOPSIDED = 2 * 0.9 * 0.1  # how often strangers differ when nine votes in ten are the same
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,20 @@ class Votes:
         """The same, with all the votes of these runs as one panel."""
         return float(self._differences(self._of(runs).with_columns(run=0))["vote"][0])
 
-    def worth(self, runs: Mask, level: float, reach: float | None) -> dict[str, Any]:
+    def by_chance(self, windows: Sequence[Mask]) -> float:
+        """One disagreement of independent voters for all windows, so that less of it is never worth more.
+
+        A panel that locks into one answer has strangers who hardly differ either. Against those, its few
+        dissents would look independent.
+        """
+        return max(*map(self.among_strangers, windows), 0.0 if self.measured else _LOPSIDED)
+
+    def worth(self, runs: Mask, level: float, reach: float | None, chance: float) -> dict[str, Any]:
         """Kish's k / (1 + (k − 1)ρ), for k voters whose disagreement is `level` ± `reach`.
 
         ρ is Fleiss's kappa, or the intraclass correlation. Voters who never differ are worth one.
         """
-        cast, chance = self._of(runs), self.among_strangers(runs)
+        cast = self._of(runs)
         voters = cast.height / cast["run"].n_unique()
 
         def independent(disagreement: float) -> float:

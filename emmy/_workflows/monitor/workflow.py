@@ -10,12 +10,13 @@ import polars as pl
 from emmy._base.checks import level, seed_of
 from emmy._base.errors import InputError, Notice
 from emmy._base.files import plain
-from emmy._base.types import Seed
+from emmy._base.types import Ints, Seed
 from emmy._base.version import __version__
 from emmy._logs.labels import counted, listed
 from emmy._logs.log import Log
 from emmy._logs.read import read
 from emmy._workflows.command import provenance
+from emmy._workflows.monitor import gaps
 from emmy._workflows.monitor.alarms import alarms
 from emmy._workflows.monitor.detectors import Watch, watches
 from emmy._workflows.monitor.findings import Runs, finding
@@ -28,6 +29,11 @@ Names = str | Sequence[str] | None
 _MOST_GROUPS = 1_000
 _MOST_NIGHTS = 20_000  # over two years of hours
 _LABEL = "label:"  # keeps the user's columns apart from those of the runs
+_GUESSED = Notice(
+    "guessed-nights",
+    "The nights were guessed. Where a true night spans several batches, the noise that its runs share can "
+    "pass for drift. Say what a night is with --period (such as 100runs or hour) or --night COLUMN.",
+)
 
 
 def monitor(
@@ -62,13 +68,14 @@ def monitor(
     runs = runs.with_columns(_labels(log, name)[runs["run"]] for name in {*groups, *tasks, *nights})
 
     findings, trends, assumed = [], [], list(log._assumed)
+    runs = runs.with_columns(later=_later(runs, nights, span) if groups else 0)
     for group, some in _groups(runs, groups):
-        if nights:
-            calendar = by_column(some[_LABEL + nights[0]], nights[0])
-        else:
-            calendar = by_time(some["start"].to_numpy(), span)
+        calendar = _calendar(some, nights, span)
+        gap = gaps.of_all(calendar, int(some["later"].to_numpy().min()))
         some, calendar = _in_order(some, calendar, notices)
-        entries, lines = _judged(some, calendar, tasks, alpha, seed)
+        entries, lines = _judged(some, calendar, gap, tasks, alpha, seed)
+        if calendar.guessed and _GUESSED not in notices:
+            notices.append(_GUESSED)
         findings += [{"group": group} | entry for entry in entries]
         trends.append({"group": group, "nights": calendar.labels} | lines)
         assumed.append(calendar.assumed)
@@ -81,8 +88,21 @@ def monitor(
     return Monitoring(plain(head | body | tail | {"assumed": list(dict.fromkeys(assumed))}))
 
 
+def _calendar(runs: pl.DataFrame, nights: list[str], span: Period | None) -> Calendar:
+    if nights:
+        return by_column(runs[_LABEL + nights[0]], nights[0])
+    return by_time(runs["start"].to_numpy(), span)
+
+
+def _later(runs: pl.DataFrame, nights: list[str], span: Period | None) -> Ints | int:
+    """How many of the log's nights follow each run. Only times can show that a group has stopped."""
+    if not runs["start"].count() or (whole := _calendar(runs, nights, span)).guessed:
+        return 0
+    return np.where(whole.night < 0, 0, whole.night.max() - whole.night)
+
+
 def _judged(
-    frame: pl.DataFrame, calendar: Calendar, tasks: list[str], alpha: float, seed: int
+    frame: pl.DataFrame, calendar: Calendar, gap: str | None, tasks: list[str], alpha: float, seed: int
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """One group's findings, and its nightly values."""
     task = None
@@ -93,7 +113,7 @@ def _judged(
     found = overall = alarms(watched, calendar, None, alpha, seed)
     if task is not None:
         found = alarms(watched, calendar, task, alpha, seed)
-    runs = Runs(frame["label"], calendar, task)
+    runs = Runs(frame["label"], calendar, task, gap)
     entries = [
         finding(watch, runs, overall.get(watch.detector.name), found.get(watch.detector.name), alpha)
         for watch in watched
