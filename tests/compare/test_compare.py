@@ -81,6 +81,45 @@ def test_paired_runs_match_the_paired_test_however_often_a_task_is_repeated():
     assert emmy.compare(table, task=False).winner is None
 
 
+def crashing(lost, success, cost):
+    """100 runs, of which the first `lost` have no outcome and cost half as much."""
+    run = np.arange(100)
+    return {
+        "success": np.where(run < lost, None, run % 10 < 10 * success).tolist(),
+        "cost": (cost + np.sin(run) / 10) * np.where(run < lost, 0.5, 1),
+    }
+
+
+def verdicts(document):
+    return {entry["measure"]: entry["verdict"] for entry in document["differences"]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_arm_does_not_win_by_crashing(order):
+    arms = [("ok", crashing(0, 0.8, 2)), ("crashy", crashing(60, 1, 2))]
+    document = emmy.compare(dict(arms[::order])).to_dict()
+    assert document["winner"] is None and "60% of th" in document["reason"]
+    assert verdicts(document) == {"success": "cannot tell", "cost": "cannot tell"}
+    assert "stopped early" in document["differences"][1]["reason"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("lost", "winner"), [((10, 0), "good"), ((0, 10), "good"), ((60, 60), "good"), ((80, 0), None)]
+)
+def test_a_win_stands_if_the_missing_runs_are_even_or_could_not_undo_it(lost, winner, order):
+    arms = [("good", crashing(lost[0], 0.9, 1)), ("bad", crashing(lost[1], 0.3, 4))]
+    document = emmy.compare(dict(arms[::order]), weights={"success": 0.8, "cost": 0.2}).to_dict()
+    assert document["winner"] == winner
+    assert verdicts(document)["success"] == ("detected" if winner else "cannot tell")
+
+
+def test_costs_that_one_arm_often_lacks_show_it_neither_cheaper_nor_the_same():
+    for cost, verdict in ((5, "cannot tell"), (10, "cannot tell"), (50, "detected")):
+        arms = {"a": {"cost": 10 + even(100) / 9}, "b": {"cost": [*(cost + even(80) / 9), *[None] * 20]}}
+        assert verdicts(emmy.compare(arms).to_dict()) == {"cost": verdict}
+
+
 def test_a_win_over_one_arm_is_not_a_win_and_each_test_is_corrected():
     arms = {
         name: {"cost": 10 + shift + even(30)} for name, shift in zip("abcd", (0, 0.6, 0.3, 3), strict=True)

@@ -13,6 +13,8 @@ from emmy._inference.contrasts import Arms, Units
 from emmy._logs.labels import counted, listed, name_key, natural_ranks, quoted
 from emmy._logs.table import Remarks
 from emmy._workflows.compare import order
+from emmy._workflows.compare.gaps import Gaps
+from emmy._workflows.compare.names import kind_of
 from emmy._workflows.compare.runs import Part
 from emmy._workflows.monitor.nights import Period, by_time
 
@@ -30,6 +32,7 @@ class Design:
     signed: Mask
     """For each measure, whether any run is below 0."""
     described: dict[str, Any]
+    gaps: Gaps
 
 
 def design_of(parts: Sequence[Part], remarks: Remarks) -> Design:
@@ -55,7 +58,9 @@ def design_of(parts: Sequence[Part], remarks: Remarks) -> Design:
     )
     described = {"paired": paired, "unit": "task" if arms.crossed else "run", "units": tasks} | timing
     signed = (values < 0).sum(axis=0) > 0
-    return Design(names, list(weights), np.bincount(arm).tolist(), arms, signed, described)
+    whole = _shares(np.ones(len(arm), bool), _counts(task, arm, (tasks, len(names))), task, arm)
+    gaps = Gaps(list(weights), values, whole[:, None], arm, task, night)
+    return Design(names, list(weights), np.bincount(arm).tolist(), arms, signed, described, gaps)
 
 
 def _arm_names(arms: pl.Series, sources: int) -> list[str]:
@@ -124,17 +129,18 @@ def _weights(
 ) -> dict[str, Floats]:
     """Each run's weight in its arm's mean. A task counts once, however often it was run."""
     shape = (int(task.max()) + 1, len(names))
-    cell = np.ravel_multi_index((task, arm), shape)
     weights = {}
     for name, values in columns.items():
         known = ~np.isnan(values)
-        counts = np.bincount(cell[known], minlength=shape[0] * shape[1]).reshape(shape)
+        counts = _counts(task[known], arm[known], shape)
         lacking = [names[one] for one in np.flatnonzero(~counts.any(axis=0))]
         if paired:
             counts[~counts.all(axis=1)] = 0
         if lacking or not counts.any():
             where = f"for {listed(lacking)}" if lacking else "in some arm for every task"
-            remarks.warn("missing-measure", f"{quoted(name)} is unknown {where}, so it is not compared.")
+            crashed = " If that is because runs stopped early, they look cheaper and faster than they are."
+            message = f"{quoted(name)} is unknown {where}, so it is not compared."
+            remarks.warn("missing-measure", message + crashed * (kind_of(name)[0] == "quality"))
             continue
         if not known.all():
             remarks.warn(
@@ -142,14 +148,22 @@ def _weights(
                 f"{quoted(name)} is unknown in {counted(int((~known).sum()), 'run')}, which its mean leaves "
                 "out. If those are the runs that failed, the mean flatters their arm.",
             )
-        runs = (counts * (counts > 0).sum(axis=0))[task, arm]
-        weights[name] = np.where(known & (runs > 0), 1 / np.maximum(runs, 1), 0.0)
+        weights[name] = _shares(known, counts, task, arm)
     if not weights:
         raise InputError(
             "No measure is known for every arm. A log needs tokens, cost, times, success or score; "
             "a table needs one row for each run, and a column of numbers."
         )
     return weights
+
+
+def _counts(task: Ints, arm: Ints, shape: tuple[int, int]) -> Ints:
+    return np.bincount(np.ravel_multi_index((task, arm), shape), minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _shares(known: Mask, counts: Ints, task: Ints, arm: Ints) -> Floats:
+    runs = (counts * (counts > 0).sum(axis=0))[task, arm]
+    return np.where(known & (runs > 0), 1 / np.maximum(runs, 1), 0.0)
 
 
 def _nights(arm: Ints, start: Floats, remarks: Remarks) -> tuple[Ints | None, dict[str, Any]]:

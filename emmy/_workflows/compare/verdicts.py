@@ -57,6 +57,8 @@ def differences(design: Design, score: Score, alpha: float) -> tuple[list[Entry]
 def _entry(test: _Test, design: Design, score: Score, tests: int, alpha: float) -> Entry:
     found = test.contrast
     verdict, reason = _verdict(test, design, tests, alpha)
+    if found.interval and (doubt := _doubt(test, verdict, design, score, tests, alpha)):
+        verdict, reason = "cannot tell", doubt
     way = "higher" if test.measure is None else score.better[test.measure]
     better = test.pair[(found.value > 0) != (way == "higher")] if way and verdict == "detected" else None
     return ({} if test.measure is None else {"measure": design.measures[test.measure]}) | {
@@ -90,6 +92,40 @@ def _verdict(test: _Test, design: Design, tests: int, alpha: float) -> tuple[str
         "cannot tell",
         f"It is within chance, allowing for {counted(tests, 'comparison')}; more {units} would help.",
     )
+
+
+def _doubt(test: _Test, verdict: str, design: Design, score: Score, tests: int, alpha: float) -> str | None:
+    """Why the verdict may be the work of runs that lack a value, unless it holds whatever they would show."""
+    only = np.arange(len(design.measures)) == test.measure
+    used, good = (score.weights > 0, ~score.lower) if test.measure is None else (only, only)
+    doubted = used & design.gaps.uneven(test.pair, alpha)
+    if not doubted.any():
+        return None
+
+    def holds(favoured: bool) -> bool:
+        """With those runs as much for the first arm as they can be, or as much against it."""
+        raised = good == favoured
+        arms = design.gaps.at_worst(design.arms, test.pair, doubted & raised, doubted & ~raised)
+        if arms is None:
+            return False
+        means = design.arms.units.means.copy()
+        means[list(test.pair)] = arms.units.means
+        factors = score.factors(means, *test.pair) if test.measure is None else only * 1.0
+        found = arms.contrast(0, 1, factors, alpha)
+        if verdict == "detected":
+            return found.value * test.contrast.value > 0 and found.p_value * tests <= alpha
+        return found.interval is not None and max(map(abs, found.interval)) <= STRONG * test.size
+
+    cases = {"detected": [test.contrast.value < 0], "not detected": [False, True]}.get(verdict)
+    if cases and all(map(holds, cases)):
+        return None
+    measure = int(doubted.argmax())
+    stopped, shares = design.gaps.shares(test.pair, measure)
+    first, second = (quoted(design.names[arm]) for arm in test.pair)
+    where = f"in {shares[0]:.0%} of the runs of {first} and {shares[1]:.0%} of those of {second}"
+    if stopped:
+        return f"There is no outcome {where}. A run that stopped early looks cheaper and faster than it is."
+    return f"{quoted(design.measures[measure])} is unknown {where}, and those runs could change the answer."
 
 
 def outcome(design: Design, scores: Floats | None, leads: list[Entry]) -> Entry:
