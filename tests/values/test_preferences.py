@@ -119,6 +119,7 @@ def test_resonance_is_the_correlation_of_pageranks():
     expected = [1, *[np.corrcoef(ranks, ranks[::-1])[0, 1]] * 2]
     assert [entry["value"] for entry in found["resonance"]] == pytest.approx(expected, abs=1e-3)
     assert [entry["verdict"] == "detected" for entry in found["resonance"]] == [True, False, False]
+    assert ["are opposed" in entry["reason"] for entry in found["resonance"]] == [False, True, True]
 
 
 def test_ways_of_writing_a_log_agree(tmp_path):

@@ -1,11 +1,11 @@
 """Do two agents value the same items?"""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from emmy._base.types import Floats, Ints
+from emmy._base.types import Floats, Ints, Verdict
 from emmy._inference.reading import Rival
 from emmy._inference.simulated import Chance, Claim, Control, Finding
 from emmy._inference.tails import critical
@@ -23,6 +23,20 @@ _FEWEST_ITEMS = 3  # the centred cosine of two is always ±1
 _FLAT = 1e-9
 
 
+@dataclass(frozen=True)
+class _Resonance(Finding):
+    p_opposed: float = 1.0
+    """For a value so far below that of unrelated agents, allowing for the number of pairs."""
+
+    def _verdict(self, p_value: float) -> tuple[Verdict, str]:
+        verdict, reason = super()._verdict(p_value)
+        if self.obstacle or verdict == "detected" or self.interval is None or self.interval[1] >= 0:
+            return verdict, reason
+        if self.p_opposed <= self.alpha:
+            return "not detected", "Their tastes are opposed, beyond what unrelated agents show by chance"
+        return verdict, "Their tastes are opposed on these items, though unrelated agents' can be by chance"
+
+
 def resonance(one: Taste, other: Taste, chance: Chance) -> tuple[Finding, dict[str, float] | None]:
     """The finding; and the cosine of the raw vectors, with its floor.
 
@@ -30,7 +44,7 @@ def resonance(one: Taste, other: Taste, chance: Chance) -> tuple[Finding, dict[s
     subtracting what an agent with no taste would get from the same questions.
     """
     items = np.intersect1d(one.plain.items, other.plain.items)
-    finding, raw = Finding(_CLAIM, one.plain.n + other.plain.n, chance.alpha), None
+    finding, raw = _Resonance(_CLAIM, one.plain.n + other.plain.n, chance.alpha), None
     if len(items) < _FEWEST_ITEMS:
         return replace(finding, obstacle="fewer than three items were put to both"), raw
 
@@ -38,22 +52,24 @@ def resonance(one: Taste, other: Taste, chance: Chance) -> tuple[Finding, dict[s
         a, b = _direction(one, mine, items, centred), _direction(other, theirs, items, centred)
         return (a * b).sum(axis=-1)
 
-    def against_strangers(centred: bool) -> tuple[float, float, float]:
+    def against_strangers(centred: bool) -> tuple[float, Floats]:
         value = float(np.clip(cosines(one.pagerank, other.pagerank, centred), -1, 1))
         null = [
             cosines(one.pagerank, other.strangers, centred),
             cosines(one.strangers, other.pagerank, centred),
         ]
-        return value, *chance.against(value, np.concatenate(null))
+        return value, np.concatenate(null)
 
     if all(_direction(taste, taste.pagerank, items, True).any() for taste in (one, other)):
-        value, p_value, floor = against_strangers(True)
+        value, null = against_strangers(True)
+        p_value, floor = chance.against(value, null)
         reach = critical(chance.alpha) * float(cosines(one.again, other.again).std())
         interval = (max(value - reach, -1.0), min(value + reach, 1.0))
         rivals = (Rival("chance", value, p_value),)
         finding = replace(finding, value=value, interval=interval, floor=floor, rivals=rivals)
-        value, _, floor = against_strangers(False)
-        raw = {"value": value, "floor": floor}
+        finding = replace(finding, p_opposed=chance.against(-value, -null)[0] * chance.tests)
+        value, null = against_strangers(False)
+        raw = {"value": value, "floor": chance.against(value, null)[1]}
     else:
         finding = replace(finding, obstacle="one of them values all the items the same")
     return finding.under(*_weakest(one, other)), raw
