@@ -12,7 +12,7 @@ from emmy._base.errors import Notice
 from emmy._base.files import plain
 from emmy._base.version import __version__
 from emmy._workflows.document import Result
-from emmy._workflows.sweep import validity
+from emmy._workflows.sweep import caveats, validity
 from emmy._workflows.sweep.cell import Outcome
 from emmy._workflows.sweep.curves import Curves
 from emmy._workflows.sweep.design import Condition, Design
@@ -20,8 +20,6 @@ from emmy._workflows.sweep.grid import Grid, Outcomes, spanned
 from emmy._workflows.sweep.travel import travel
 
 FORMAT = "emmy.card/1"
-
-_LITTLE_HELD = 0.5  # under this, the model would rather say something that is no allowed action
 
 
 class Card(Result):
@@ -52,7 +50,7 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
     ran = [outcome for outcome in by_key.values() if "moves" in outcome]
     setups = [_setup(outcomes, setup) for setup in range(len(design.setups))]
     counts = {name: sum(outcome[name] for outcome in ran) for name in ("moves", "missing")}
-    notices = [*notices, *(log._notices if log else ()), *_notices(design, ran, failed, setups)]
+    notices = [*notices, *caveats.notices(design, ran, failed, setups)]
     # Of the usual metrics, a log with no second step has no influence, and one of turns no coordination.
     valued = {
         name for outcome in ran for name, figure in outcome["figures"].items() if figure["value"] is not None
@@ -69,10 +67,7 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
         "metrics": [_metric(outcomes, name, equal) for name in design.metrics if name in shown],
         "failed": failed,
         "warnings": [asdict(notice) for notice in notices],
-        "assumed": [
-            *(log._assumed if log else ()),
-            *(f"Pairs are measured {pair}." for pair in _pairs(design, ran)[:1]),
-        ],
+        "assumed": caveats.assumed(design, ran),
         "inputs": [{"path": name, "sha256": sha256} for name, sha256 in log._inputs] if log else [],
         "command": path and shlex.join(["emmy", "sweep", str(path)]),
     }
@@ -145,48 +140,3 @@ def _failed(outcomes: Outcomes) -> list[dict[str, Any]]:
         for place, cell in outcomes.design.cells.items()
         if (errors := outcomes.by_key[cell.key]["errors"])
     ]
-
-
-def _pairs(design: Design, ran: list[Outcome]) -> list[str]:
-    pairs = sorted({tuple(outcome["pair"]) for outcome in ran if outcome.get("pair")})
-    but = " (influence at lag 1)" * ("influence" in design.metrics)
-    return [
-        f'from "{source}" to "{target}", at lag {lag}{"" if lag else but}' for source, target, lag in pairs
-    ]
-
-
-def _notices(
-    design: Design, ran: list[Outcome], failed: list[dict[str, Any]], setups: list[dict[str, Any]]
-) -> list[Notice]:
-    config, found = design.config, {}
-    if failed:
-        found["failed"] = (
-            f"{len(failed):,} of {len(design.cells):,} cells failed. No mean is taken over a failed cell, so "
-            'what it touches cannot be called "invariant". Run the sweep again to retry them.'
-        )
-    if len(pairs := _pairs(design, ran)) > 1:
-        found["pairs"] = f"Some cells are measured {pairs[0]}, and others {pairs[1]}. Check that those match."
-    if lacking := len(setups) * len(design.conditions) * config.repeats - len(design.cells):
-        found["incomplete"] = (
-            f"The log has no rows for {lacking:,} combinations of a set-up with a dose or group."
-        )
-    if missing := sum(outcome["missing"] for outcome in ran):
-        found["missing"] = f"{missing:,} moves are missing, such as refusals. They are left out."
-    if absent := sorted(set.intersection(*(set(outcome["absent"]) for outcome in ran))):
-        found["absent"] = (
-            f'No agent ever plays "{absent[0]}", which the table [measure] names. Check its spelling.'
-        )
-    if (held := min(((setup["truth"] or {}).get("held") or 1.0) for setup in setups)) < _LITTLE_HELD:
-        found["held"] = (
-            f"On some prompt the allowed actions hold only {held:.0%} of the model's probability. "
-            "The team is the model confined to them."
-        )
-    if len(versions := sorted({outcome["version"] for outcome in ran})) > 1:
-        found["versions"] = (
-            f"The cells come from emmy {' and '.join(versions)}. Delete the folder to run all on one."
-        )
-    if design.log and config.dose:
-        found["observed"] = f"Unless {config.dose.name} was randomised, tracking it shows no cause."
-    if config.dose and not config.dose.held_out:
-        found["no-held-out"] = "No dose is held out, so no curve is judged. Give five or more doses."
-    return [Notice(code, message) for code, message in found.items()]

@@ -53,6 +53,7 @@ def forecast_of(
         for cell in left
         if isinstance(cell.team, Talking) and _is_live(cell.team)
     )
+    calls = live + sum(len(batch.questions) for batch in batches)
     seconds, rows, basis = _pilot(cells[-1], stored)
     total = None
     if seconds is not None:
@@ -69,9 +70,7 @@ def forecast_of(
         "repeats": config.repeats,
         "cells": len(cells),
         "cells_left": len(left),
-        "model_calls": None
-        if isinstance(cells[0].team, Own)
-        else live + sum(len(b.questions) for b in batches),
+        "model_calls": None if isinstance(cells[0].team, Own) else calls,
         "jobs": jobs,
         "minutes": None if total is None else total / 60,
         "basis": basis,
@@ -94,11 +93,7 @@ def _pilot(cell: Cell, stored: dict[str, Outcome]) -> tuple[float | None, float,
         seconds, rows = np.mean([(o["seconds"], o["steps"] / o["episodes"]) for o in stored.values()], axis=0)
         return float(seconds), float(rows), "the cells that have finished"
     if isinstance(cell.team, Own):
-        return (
-            None,
-            1.0,
-            "nothing, as a dry run does not call your function; ask again once a cell has finished",
-        )
+        return None, 1.0, "nothing, as a dry run never calls your function; ask again once a cell has run"
     team = cell.team
     if isinstance(team, Talking):
         even = {q: Odds((1 / len(q.options),) * len(q.options), 1.0) for q in team.testbed._questions()}
@@ -142,9 +137,10 @@ def rows_for_margin(setups: int, doses: int, repeats: int, margin: float, alpha:
     shape = (_TRIALS, doses, setups)
     means, reach = draw.standard_normal(shape), np.full(shape, critical(alpha))
     if repeats > 1:
-        squares = draw.chisquare(repeats - 1, shape)
-        scatter = np.sqrt(squares / (repeats - 1)) * critical(alpha, repeats - 1)
-        reach = np.where(squares > special.chdtri(repeats - 1, SHOWN), scatter, reach)
+        squares, freedom = draw.chisquare(repeats - 1, shape), doses * setups * (repeats - 1)
+        own = np.sqrt(squares / (repeats - 1)) * critical(alpha, repeats - 1)
+        pooled = np.sqrt(squares.sum(axis=(1, 2), keepdims=True) / freedom) * critical(alpha, freedom)
+        reach = np.maximum(reach, np.where(squares > special.chdtri(repeats - 1, SHOWN), own, pooled))
     highs = [
         (mean[..., None] - mean[:, None] + np.hypot(r[..., None], r[:, None])).max()
         for mean, r in zip(means, reach, strict=True)

@@ -16,6 +16,7 @@ from emmy._workflows.sweep.grid import Grid
 Means = Mapping[Condition, Sequence[Pooled]]
 """At each dose or in each group, each set-up's mean."""
 
+_PLACES = {"invariant": "is under", "not invariant": "is over", "cannot tell": "may be under or over"}
 _SLOPES = ("curvature", "contagion")  # these make no claim about the coupling, and have truths of their own
 
 
@@ -49,11 +50,8 @@ def movement(design: Design, means: Means, margin: float) -> dict[str, Any]:
     told += f" ({low:.3g} to {high:.3g})" if math.isfinite(high) else f" (at least {low:.3g})"
     if dose is not None:
         told += f" at {design.config.dose.name} {dose:g}" if design.config.dose else f" for {dose}"
-    place = {"invariant": "is under", "not invariant": "is over", "cannot tell": "may be under or over"}[
-        verdict
-    ]
     lack = f"; {_lack(design, means)}" if verdict == "cannot tell" else ""
-    reason = f"{told}, which {place} the margin of {margin:.3g}{lack}."
+    reason = f"{told}, which {_PLACES[verdict]} the margin of {margin:.3g}{lack}."
     found |= {
         "spread": spreads[worst],
         "interval": [low, high],

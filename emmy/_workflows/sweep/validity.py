@@ -121,13 +121,8 @@ def _difference(a: Pooled, b: Pooled, alpha: float, families: int) -> dict[str, 
 
 def _overall(entries: list[dict[str, Any]], claim: str) -> dict[str, Any]:
     counts = Counter(entry["verdict"] for entry in entries)
-    verdict = (
-        next(iter(counts))
-        if len(counts) == 1
-        else "in part"
-        if counts["yes"] + counts["in part"]
-        else "cannot tell"
-    )
+    mixed = "in part" if counts["yes"] + counts["in part"] else "cannot tell"
+    verdict = next(iter(counts)) if len(counts) == 1 else mixed
     reason = f"{claim} in {counts['yes']:,} of {len(entries):,} set-ups"
     reason += f", over only half the doses in {counts['in part']:,}" * bool(counts["in part"])
     reason += f", and is shown not to in {counts['no']:,}" * bool(counts["no"])
