@@ -27,7 +27,7 @@ def coverage(study: Study, name: str, card: dict[str, Any]) -> None:
                 )
 
 
-def recovery(study: Study, card: dict[str, Any]) -> None:
+def recovery(study: Study, name: str, card: dict[str, Any]) -> None:
     couplings = {setup["name"]: setup["truth"]["coupling"] for setup in card["setups"]}
     rows = []
     for strong in (True, False):
@@ -49,7 +49,7 @@ def recovery(study: Study, card: dict[str, Any]) -> None:
         )
         if strong:
             study.claim(
-                "95% of held-out doses are read within 0.05",
+                f"{name}: 95% of held-out doses are read within 0.05",
                 near.mean() >= 0.95,
                 f"{near.sum()} of {len(near)}",
             )
@@ -65,8 +65,8 @@ def run(study: Study) -> None:
         for ending in ("html", "json"):
             card.save(study.out / f"{name}.{ending}")
         coverage(study, name, card.to_dict())
-        if name == "signalling":
-            recovery(study, card.to_dict())
+        if name in ("signalling", "relay"):  # those with 20,000 episodes a dose
+            recovery(study, name, card.to_dict())
         if name == "controls":
             table = card.to_frame().select("setup", "value", "low", "high", "truth")
             study.table("Contagion of an order, and of its controls", table.columns, table.rows())
