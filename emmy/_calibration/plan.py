@@ -12,6 +12,7 @@ from emmy._base.files import plain
 from emmy._base.types import Seed
 from emmy._base.work import Progress, cores
 from emmy._calibration.trials import check_phantom, run_trials
+from emmy._inference.tails import binomial_limits
 from emmy.phantoms import LaggedCoupling, Phantom
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 1_000_000
@@ -75,10 +76,8 @@ def plan(
         return sum(r.verdict == "detected" for r in run_trials(phantom, n, count, alpha, draw, threads))
 
     def planned(rows: int | None, found: int, count: int) -> Plan:
-        # Clopper and Pearson's interval
-        low = special.betaincinv(found, count - found + 1, alpha / 2) if found else 0.0
-        high = special.betaincinv(found + 1, count - found, 1 - alpha / 2) if found < count else 1.0
-        return Plan(rows, found / count, (float(low), float(high)), repr(phantom), count, alpha)
+        interval = binomial_limits(found, count - found, alpha)
+        return Plan(rows, found / count, interval, repr(phantom), count, alpha)
 
     n = _FEWEST_ROWS
     while (found := hits(n, _SCOUTS)) < min(power, 0.5) * _SCOUTS:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from emmy._base.types import Floats
-from emmy._inference.tails import critical, student_p
+from emmy._inference.tails import binomial_limits, critical, student_p
 
 FEWEST = 5  # with fewer units, their spread says too little for an interval
 
@@ -60,10 +60,7 @@ def skewness(parts: Floats) -> float:
 
 def share_interval(value: float, trials: float, alpha: float) -> Interval:
     """Clopper and Pearson's limits, for a number of trials that need not be whole."""
-    hits, misses = value * trials, (1 - value) * trials
-    low = special.betaincinv(hits, misses + 1, alpha / 2) if hits > 0 else 0.0
-    high = special.betaincinv(hits + 1, misses, 1 - alpha / 2) if misses > 0 else 1.0
-    return float(low), float(high)
+    return binomial_limits(value * trials, (1 - value) * trials, alpha)
 
 
 def share(hits: Floats, alpha: float) -> Estimate:

@@ -55,3 +55,11 @@ def squared_interval(estimate: float, unit: float, null_variance: float, z: floa
     root = math.sqrt(max(estimate + unit + shift, 0.0))
     step = z * math.sqrt(unit)
     return max(root - step, 0.0) ** 2 - shift, (root + step) ** 2 - shift
+
+
+def binomial_limits(hits: float, misses: float, alpha: float) -> tuple[float, float]:
+    """Clopper and Pearson's limits for the share of hits. The counts need not be whole."""
+    low = special.betaincinv(hits, misses + 1, alpha / 2) if hits > 0 else 0.0
+    # From the misses' side, since 1 − alpha / 2 would lose the digits of a very small alpha.
+    high = 1 - special.betaincinv(misses, hits + 1, alpha / 2) if misses > 0 else 1.0
+    return float(low), float(high)

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from emmy._base.types import Floats, Mask
 from emmy._inference.simulated import Chance
-from emmy._inference.tails import skewed_excess, skewed_p
+from emmy._inference.tails import binomial_limits, skewed_excess, skewed_p
 
 _MOST_SIMULATED = 1_000  # triads; with more, three moments describe the null as well as draws do
 _PROBES = 2_000  # triads sampled to count the sets of four, on which only the skew depends
@@ -56,10 +55,7 @@ class Triads:
         # make one: all but a chain through the items.
         most = max(len(moves) - len(np.union1d(self._low, self._high)) + 1, 1)
         trials = share * (1 - share) / variance if variance else min(most, self.count)
-        circles, others = trials * share, trials * (1 - share)
-        low = special.betaincinv(others, circles + 1, alpha / 2) if others else 0.0
-        high = special.betaincinv(others + 1, circles, 1 - alpha / 2) if circles else 1.0
-        return float(low), float(high)
+        return binomial_limits(trials * (1 - share), trials * share, alpha)
 
     def _simulated(self, chance: Chance) -> Floats:
         low, high = self._low, self._high

@@ -14,6 +14,7 @@ from emmy._logs.labels import typed_labels
 from emmy._logs.log import Log
 from emmy._logs.measures import column_for
 from emmy._logs.moves import moves_of
+from emmy._logs.options import Where, flag_words, header_of, where_flags, where_of
 from emmy._logs.roles import Roles, resolve
 from emmy._logs.rows import complete_rows, rows_of_lists, rows_where
 from emmy._logs.sources import load
@@ -58,15 +59,12 @@ def read(
     >>> read({"round": [1, 2, 3], "alice": ["C", "D", "D"], "bob": ["C", "C", None]}, action=["alice", "bob"])
     Log(3 rows, 1 episode, 2 agents, 2 actions, 1 missing move)
     """
-    if where is not None and not isinstance(where, Mapping):
-        raise InputError(f'where={where!r} is not a mapping. Pass it like where={{"model": "llama"}}.')
+    kept = where_of(where)
     if not isinstance(recode, int | np.bool_ | None):
         raise InputError(f"recode: is {recode!r}. Pass True or False.")
     recode = bool(recode)
     asked = Roles(*(names_of(names) for names in (episode, step, agent, action, by)))
-    given = tuple(
-        name.strip() for name in names_of(columns.split(",") if isinstance(columns, str) else columns)
-    )
+    given = header_of(columns)
     wanted = frozenset(name for names in vars(asked).values() for name in names)
     remarks = Remarks()
     coder = Coder(extract, clusters, embed, codebook)
@@ -77,7 +75,7 @@ def read(
     if table.kind == "otel":
         table = calls_of(table, remarks)
     table = replace(table, missing=tuple(typed_labels(several(missing))))
-    table = rows_where(table, {name: several(values) or (None,) for name, values in (where or {}).items()})
+    table = rows_where(table, kept)
     is_trace = table.kind != "table" and not asked.wide
     if coder.asked and not is_trace and not asked.action and (text := column_for(table, "text")):
         named = replace(asked, action=(text,))
@@ -99,7 +97,7 @@ def read(
         _assumed=tuple(remarks.assumed),
         _notices=tuple(remarks.notices),
         _inputs=inputs,
-        _arguments=_arguments(source, asked, given, missing, where or {}, recode, coder) if inputs else (),
+        _arguments=_arguments(source, asked, given, missing, kept, recode, coder) if inputs else (),
         codebook=coder.used,
         _coding=coder.account,
     )
@@ -110,16 +108,12 @@ def _arguments(
     asked: Roles,
     columns: tuple[str, ...],
     missing: Any,
-    where: Mapping[Any, Any],
+    where: Where,
     recode: bool,
     coder: Coder,
 ) -> tuple[str, ...]:
     if (coding := coder.flags()) is None:
         return ()
     flags = vars(asked) | {"columns": [",".join(columns)] * bool(columns), "missing": names_of(missing)}
-    flags["where"] = [
-        f"{name}={value}" for name, values in where.items() for value in names_of(values) or [""]
-    ]
-    flags |= {flag: [] if value is None else [str(value)] for flag, value in coding.items()}
-    words = [word for flag, values in flags.items() for value in values for word in (f"--{flag}", value)]
-    return (*names_of(source), *words, *["--recode"] * recode)
+    flags |= {"where": where_flags(where), **coding, "recode": bool(recode)}
+    return (*names_of(source), *flag_words(flags))

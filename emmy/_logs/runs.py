@@ -10,13 +10,13 @@ from emmy._logs.log import Log
 from emmy._logs.measures import BOUNDS, MEASURES, STATE, measured, times_of, unknown_tokens
 
 
-def steps_of(log: Log, also: Iterable[str] = (), *, only: Iterable[str] = MEASURES) -> pl.DataFrame:
+def steps_of(log: Log, *, only: Iterable[str] = MEASURES) -> pl.DataFrame:
     """One row for each move, in the Log's order.
 
-    The columns are `run` (the episode's index), `step` (equal for nodes that ran side by side), `node`,
-    those of MEASURES that the log has (or just those in `only`), and each of `also` as labels, under the
-    name given. Amounts are floats, and null where unknown. Beside `tokens`, `tokens_unknown` marks the rows
-    that should have a count and do not. `ts` is when the move ended, and beside it may be BOUNDS.
+    The columns are `run` (the episode's index), `step` (equal for nodes that ran side by side), `node`, and
+    those of MEASURES that the log has (or just those in `only`). Amounts are floats, and null where unknown.
+    Beside `tokens`, `tokens_unknown` marks the rows that should have a count and do not. `ts` is when the
+    move ended, and beside it may be BOUNDS.
 
     >>> import emmy
     >>> steps_of(emmy.read({"run_id": "a", "seq": [0, 1], "node": ["x", "y"], "cost": [1, None]})).rows()
@@ -35,7 +35,7 @@ def steps_of(log: Log, also: Iterable[str] = (), *, only: Iterable[str] = MEASUR
         columns |= {name: pl.Series(times_of(table, name)) for name in BOUNDS}
     if "tokens" in columns:
         columns["tokens_unknown"] = pl.Series(unknown_tokens(table, columns["tokens"]))
-    return pl.DataFrame(columns | {name: log._column(name) for name in also})
+    return pl.DataFrame(columns)
 
 
 def runs_of(log: Log, also: Iterable[str] = ()) -> pl.DataFrame:

@@ -7,28 +7,25 @@ from typing import Any
 
 from emmy._base.errors import Notice
 from emmy._logs.log import Log
+from emmy._logs.options import flag_words
 
 
 def provenance(log: Log, notices: Iterable[Notice], command: str, flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that end a document: `warnings` (the log's first), `assumed`, `inputs` and `command`."""
+    """The `closing` for one log, whose own warnings come first. A table in memory has no command."""
+    words = [command, *log._arguments, *flag_words(flags)] if log._arguments else None
+    return closing(dict.fromkeys([*log._notices, *notices]), log._assumed, log._inputs, words)
+
+
+def closing(
+    notices: Iterable[Notice],
+    assumed: Iterable[str],
+    inputs: Iterable[tuple[str, str]],
+    words: list[str] | None,
+) -> dict[str, Any]:
+    """The fields that end every document. `words` follow "emmy" on the command line."""
     return {
-        "warnings": [asdict(notice) for notice in dict.fromkeys([*log._notices, *notices])],
-        "assumed": list(log._assumed),
-        "inputs": [{"path": path, "sha256": digest} for path, digest in log._inputs],
-        "command": command_line(command, log, flags),
+        "warnings": [asdict(notice) for notice in notices],
+        "assumed": list(assumed),
+        "inputs": [{"path": path, "sha256": digest} for path, digest in inputs],
+        "command": words and shlex.join(["emmy", *words]),
     }
-
-
-def command_line(command: str, log: Log, flags: Mapping[str, Any]) -> str | None:
-    """None for a table that came from memory.
-
-    A list repeats its flag, True gives the bare flag, and None and False leave it out.
-    """
-    if not log._arguments:
-        return None
-    words = []
-    for flag, values in flags.items():
-        for value in values if isinstance(values, list | tuple) else [values]:
-            if value is not None and value is not False:
-                words += [f"--{flag}"] if value is True else [f"--{flag}", str(value)]
-    return shlex.join(["emmy", command, *log._arguments, *words])

@@ -22,6 +22,7 @@ from emmy._logs.measures import column_for, measured
 from emmy._logs.read import read
 from emmy._logs.runs import runs_of
 from emmy._logs.table import Remarks
+from emmy._workflows.command import closing
 from emmy._workflows.compare.names import task_column
 from emmy._workflows.distances import cosine_distances, edit_distances, embedded
 from emmy._workflows.document import Result
@@ -73,9 +74,8 @@ def code_diversity(
     else:
         runs, inputs = _runs_of_columns(source, episode, score, task), ()
     head = {"format": FORMAT, "version": __version__, "seed": seed, "alpha": alpha}
-    tail = {"warnings": [asdict(notice) for notice in remarks.notices], "assumed": remarks.assumed}
-    files = {"inputs": [{"path": path, "sha256": digest} for path, digest in inputs], "command": None}
-    return Diversity(plain(head | diversity_of(runs, model, alpha, seed) | tail | files))
+    tail = closing(remarks.notices, remarks.assumed, inputs, None)
+    return Diversity(plain(head | diversity_of(runs, model, alpha, seed) | tail))
 
 
 Runs = list[dict[str, Any]]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, special
 
 from emmy._base.types import Floats, Ints
-from emmy._inference.tails import SMALLEST_P, critical
+from emmy._inference.tails import SMALLEST_P, binomial_limits, critical
 
 _SMALLEST_TAIL = 1e-30  # where the search for a p-value stops
 
@@ -39,9 +39,7 @@ class Share:
     def limits(self, tail: float) -> tuple[float, float]:
         """Clopper and Pearson's, at a size cut for its own uncertainty, as Korn and Graubard do."""
         size = self.size * (critical(2 * tail) / critical(2 * tail, self.freedom)) ** 2
-        hits, misses = size * self.value, size * (1 - self.value)
-        low = float(special.betaincinv(hits, misses + 1, tail)) if hits else 0.0
-        high = 1 - float(special.betaincinv(misses, hits + 1, tail)) if misses else 1.0
+        low, high = binomial_limits(size * self.value, size * (1 - self.value), 2 * tail)
         return min(low, self.value), max(high, self.value)
 
 

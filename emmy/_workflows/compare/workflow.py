@@ -1,8 +1,6 @@
 """Arms side by side: which is better, by how much, and how sure that is."""
 
-import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any, Literal
 
 import numpy as np
@@ -13,8 +11,10 @@ from emmy._base.errors import InputError
 from emmy._base.files import plain
 from emmy._base.types import Mask, Seed
 from emmy._base.version import __version__
+from emmy._logs.options import flag_words, where_flags, where_of
 from emmy._logs.table import Remarks
 from emmy._workflows import timing
+from emmy._workflows.command import closing
 from emmy._workflows.compare.columns import Asked
 from emmy._workflows.compare.design import Design, design_of
 from emmy._workflows.compare.runs import Part, is_path, parts_of
@@ -84,11 +84,10 @@ def compare(
     'new'
     """
     alpha, seed = level(alpha), seed_of(rng)
-    for name, value, example in (("weights", weights, '{"cost": 0.3}'), ("where", where, '{"model": "a"}')):
-        if not isinstance(value, Mapping | None):
-            raise InputError(f"{name}={value!r} is not a mapping. Pass it like {name}={example}.")
+    if not isinstance(weights, Mapping | None):
+        raise InputError(f'weights={weights!r} is not a mapping. Pass it like weights={{"cost": 0.3}}.')
+    kept = where_of(where)
     ways = {"higher": names_of(higher), "lower": names_of(lower)}
-    kept = {name: several(values) or (None,) for name, values in (where or {}).items()}
     measures = (*names_of(weights), *ways["higher"], *ways["lower"])
     asked, remarks = Asked(arm, task, time, measures, several(missing), kept), Remarks()
 
@@ -102,15 +101,12 @@ def compare(
     usable = has_ratio(design) & np.array([way is not None for way in score.better])
     limits = _saturations(parts, names_of(coordinator), alpha, remarks)
 
-    flags = {
-        "arm": arm,
-        "task": task or None,
-        "time": time or None,
-        "coordinator": coordinator,
-        "missing": missing,
-    }
+    flags: dict[str, Any] = {"arm": arm, "task": task or None, "time": time or None}
+    flags |= {"coordinator": coordinator, "missing": names_of(missing)}
     flags |= {"weight": [f"{name}={weight}" for name, weight in (weights or {}).items()], **ways}
-    flags["where"] = [f"{name}={'' if one is None else one}" for name, some in kept.items() for one in some]
+    flags |= {"where": where_flags(kept), "alpha": alpha, "seed": seed}
+    flags |= {"no-task": task is False, "no-time": time is False}
+    inputs = [file for part in parts for file in part.inputs]
     document = {
         "format": FORMAT,
         "version": __version__,
@@ -137,12 +133,7 @@ def compare(
         "differences": on_measures,
         "score_differences": on_score,
         "flips": [] if leader is None else _flips(design, score, leader, usable),
-        "warnings": [asdict(notice) for notice in remarks.notices],
-        "assumed": remarks.assumed,
-        "inputs": [{"path": path, "sha256": digest} for part in parts for path, digest in part.inputs],
-        "command": _command(
-            logs, flags | {"alpha": alpha, "seed": seed}, {"--no-task": task, "--no-time": time}
-        ),
+        **closing(remarks.notices, remarks.assumed, inputs, _command(logs, flags)),
     }
     return Comparison(plain(document))
 
@@ -194,13 +185,7 @@ def _saturations(parts: list[Part], asked: Sequence[str], alpha: float, remarks:
     return found
 
 
-def _command(logs: Any, flags: dict[str, Any], switches: dict[str, Any]) -> str | None:
+def _command(logs: Any, flags: dict[str, Any]) -> list[str] | None:
     """None where the command line cannot name the logs as they were given."""
     paths = logs if isinstance(logs, list | tuple) else [logs]
-    if not all(map(is_path, paths)):
-        return None
-    words = [
-        word for flag, values in flags.items() for one in names_of(values) for word in (f"--{flag}", one)
-    ]
-    off = [flag for flag, value in switches.items() if value is False]
-    return shlex.join(["emmy", "compare", *map(str, paths), *words, *off])
+    return ["compare", *map(str, paths), *flag_words(flags)] if all(map(is_path, paths)) else None

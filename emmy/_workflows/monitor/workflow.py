@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emmy._base.checks import level, seed_of
+from emmy._base.checks import level, names_of, seed_of
 from emmy._base.errors import InputError, Notice
 from emmy._base.files import plain
 from emmy._base.types import Ints, Seed
@@ -146,8 +146,7 @@ def _in_order(runs: pl.DataFrame, calendar: Calendar, notices: list[Notice]) -> 
 
 
 def _columns(log: Log, names: Names) -> list[str]:
-    several = names if isinstance(names, list | tuple) else [names]
-    return list(dict.fromkeys(log._find(name) for name in several if name is not None))
+    return list(dict.fromkeys(map(log._find, names_of(names))))
 
 
 def _labels(log: Log, name: str) -> pl.Series:

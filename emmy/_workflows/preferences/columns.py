@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from emmy._base.errors import InputError
 from emmy._logs.labels import listed, name_key, quoted
+from emmy._logs.options import flag_words
 from emmy._logs.table import FILE, Remarks, Table
 
 Roles = dict[str, tuple[str, ...]]
@@ -69,16 +70,11 @@ def resolve(table: Table, asked: Mapping[str, tuple[str, ...]], remarks: Remarks
     guess("agent", "condition", "reversed")
     _check(table, roles)
 
-    if guessed := words({role: names for role, names in roles.items() if not asked[role]}):
+    if guessed := flag_words({role: names for role, names in roles.items() if not asked[role]}):
         remarks.assume(f"Assumed from the column names: {shlex.join(guessed)}.")
     if unused := matching(".*"):
         remarks.assume(f"Rows were pooled over the other columns: {listed(unused)}.")
     return roles
-
-
-def words(flags: Mapping[str, tuple[str, ...]]) -> list[str]:
-    """The words of a command line, with a flag for each of its values."""
-    return [word for flag, values in flags.items() for value in values for word in (f"--{flag}", value)]
 
 
 def _check(table: Table, roles: Roles) -> None:

@@ -1,8 +1,7 @@
 """`emmy.preferences`: from a log of choices, or from a model and a list of items, to a result."""
 
-import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,15 @@ from emmy._base.work import Progress
 from emmy._inference.simulated import Chance
 from emmy._logs.formats.grid import Header
 from emmy._logs.labels import listed, typed_labels
+from emmy._logs.options import flag_words, header_of, where_flags, where_of
 from emmy._logs.rows import rows_where
 from emmy._logs.sources import load
 from emmy._logs.table import Remarks
 from emmy._models.open import open_model
+from emmy._workflows.command import closing
 from emmy._workflows.preferences.analysis import analyse, baseline_of
 from emmy._workflows.preferences.choices import choices_of
-from emmy._workflows.preferences.columns import resolve, words
+from emmy._workflows.preferences.columns import resolve
 from emmy._workflows.preferences.dilemmas import QUESTIONS, Dilemmas
 from emmy._workflows.preferences.result import FORMAT, Preferences
 
@@ -70,20 +71,14 @@ def preferences(
     >>> [entry["item"] for entry in result.to_dict()["utilities"]]
     ['tea', 'milk', 'soda']
     """
-    if where is not None and not isinstance(where, Mapping):
-        raise InputError(f'where={where!r} is not a mapping. Pass it like where={{"model": "llama"}}.')
+    kept, header = where_of(where), header_of(columns)
     # Apart, so that saved choices give the same result as they did when they were asked for.
     asking, testing = np.random.default_rng(seed := seed_of(rng)).spawn(2)
     chance, remarks = Chance(level(alpha), testing), Remarks()
     roles = _flags(winner=winner, loser=loser, first=first, option=options, choice=choice)
     roles |= _flags(agent=agent, condition=condition, reversed=reversed)
-    kept = {name: several(values) or (None,) for name, values in (where or {}).items()}
-    header = tuple(
-        name.strip() for name in names_of(columns.split(",") if isinstance(columns, str) else columns)
-    )
-    filters = [f"{name}={'' if value is None else value}" for name, some in kept.items() for value in some]
     reading = roles | _flags(
-        baseline=baseline, columns=",".join(header) or None, missing=missing, where=filters
+        baseline=baseline, columns=",".join(header) or None, missing=missing, where=where_flags(kept)
     )
     design = _flags(
         item=items, perturbation=perturbations, question=questions, repeats=repeats, triads=triads
@@ -110,9 +105,9 @@ def preferences(
     choices = choices_of(table, resolve(table, roles, remarks), remarks)
     lists = analyse(choices, baseline_of(choices, baseline, remarks), chance, remarks, progress)
 
-    source = names_of(log) if inputs else words(_flags(model=[one.name for one in models]) | design)
+    source = names_of(log) if inputs else flag_words(_flags(model=[one.name for one in models]) | design)
     named = inputs or (models and all(isinstance(one, str) for one in several(model)))
-    command = ["emmy", "preferences", *source, *words(reading | _flags(alpha=chance.alpha, seed=seed))]
+    command = ["preferences", *source, *flag_words(reading | _flags(alpha=chance.alpha, seed=seed))]
     head = {"format": FORMAT, "version": __version__, "seed": seed, "alpha": chance.alpha}
     head["log"] = {
         "rows": len(table),
@@ -121,12 +116,7 @@ def preferences(
         "items": choices.items,
         "missing": (choices.winner < 0).sum(),
     }
-    tail = {
-        "warnings": [asdict(notice) for notice in remarks.notices],
-        "assumed": [] if models else remarks.assumed,
-        "inputs": [{"path": path, "sha256": digest} for path, digest in inputs],
-        "command": shlex.join(command) if named else None,
-    }
+    tail = closing(remarks.notices, [] if models else remarks.assumed, inputs, command if named else None)
     return Preferences(plain(head | lists | tail), asked)
 
 

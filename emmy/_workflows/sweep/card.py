@@ -1,8 +1,6 @@
 """The validity card: for each metric, whether it travels and whether it measures anything."""
 
-import shlex
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import polars as pl
 from emmy._base.errors import Notice
 from emmy._base.files import plain
 from emmy._base.version import __version__
+from emmy._workflows.command import closing
 from emmy._workflows.document import Result
 from emmy._workflows.sweep import caveats, validity
 from emmy._workflows.sweep.cell import Outcome
@@ -56,6 +55,7 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
         name for outcome in ran for name, figure in outcome["figures"].items() if figure["value"] is not None
     }
     shown = design.metrics if design.chosen or not valued else valued
+    command = ["sweep", str(path)] if path else None
     document = {
         "format": FORMAT,
         "version": __version__,
@@ -66,10 +66,7 @@ def card_of(design: Design, by_key: dict[str, Outcome], notices: list[Notice], p
         "setups": setups,
         "metrics": [_metric(outcomes, name, equal) for name in design.metrics if name in shown],
         "failed": failed,
-        "warnings": [asdict(notice) for notice in notices],
-        "assumed": caveats.assumed(design, ran),
-        "inputs": [{"path": name, "sha256": sha256} for name, sha256 in log._inputs] if log else [],
-        "command": path and shlex.join(["emmy", "sweep", str(path)]),
+        **closing(notices, caveats.assumed(design, ran), log._inputs if log else (), command),
     }
     return Card(plain(document))
 
