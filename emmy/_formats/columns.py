@@ -1,7 +1,7 @@
 """What every reader returns, and the steps that readers share to build it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,6 +76,11 @@ def repetitive(sample: pl.DataFrame) -> list[str]:
     ]
 
 
+def as_categories(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    """Column by column, as `frame.cast` would wake polars' threads for every small file."""
+    return pl.DataFrame([one.cast(pl.Categorical) if one.name in names else one for one in frame])
+
+
 def rare_keys(counts: Mapping[Any, int], height: int) -> set[Any]:
     """Those that under one row in 20 has. A measure is never too rare."""
     return {key for key, count in counts.items() if 20 * count < height and not measure_named(str(key))}
@@ -92,6 +97,8 @@ def without_rare(frames: Sequence[pl.DataFrame]) -> Sequence[pl.DataFrame]:
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Frames one under another. A column whose type differs between them becomes text."""
+    if len(frames) == 1:
+        return frames[0]
     frames = without_rare(frames)
     kinds: dict[str, set[pl.DataType]] = {}
     for frame in frames:

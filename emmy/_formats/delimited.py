@@ -12,12 +12,13 @@ import polars as pl
 
 from emmy._base.errors import InputError
 from emmy._formats import limits
-from emmy._formats.columns import BATCH, Sheet, repetitive, stack
+from emmy._formats.columns import BATCH, Sheet, as_categories, repetitive, stack
 from emmy._formats.format import File, Format, Records, rows_of
 from emmy._formats.grid import NUMBER, PREAMBLE, SAMPLE, Header, note_preamble, tidy, used_width
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _CHUNK = 4_000_000  # characters parsed at one time
+_SHORT = 10_000  # characters that the csv module splits in the time that it takes to call polars
 _END = "\uffff"  # as a cell, the end of a row. Unicode keeps it for such uses
 _STRAY = 64  # empty cells that a row may have beyond the widest of the first rows
 
@@ -53,7 +54,7 @@ def _read(file: File) -> Records | Sheet:
         sheet = tidy(grid, names, header, path, "line", remarks)
         if not frames:
             compact = repetitive(sheet.frame) if sheet.frame.height > BATCH // 10 else []
-        frames.append(sheet.frame.cast(dict.fromkeys(compact, pl.Categorical)))
+        frames.append(as_categories(sheet.frame, compact))
         numbers.append(np.asarray(sheet.numbers, np.int32))
         limits.check_size(sum(map(len, numbers)), path)
     if not frames:
@@ -114,9 +115,10 @@ def _grids(text: str, separator: str, width: int, line: int) -> Iterator[pl.Data
             after = text.find("\n", end) + 1 or len(text)
             end, quotes = after, quotes + text.count('"', end, after)
         chunk = text[start:end].removesuffix("\n") + "\n"
-        grid = _cells(chunk, separator, width)
-        if grid[:, -1].is_not_null().any():
-            grid = _cells(chunk, separator, width + _STRAY)
+        cells = _few_cells if len(chunk) < _SHORT else _cells
+        grid = cells(chunk, separator, width)
+        if grid[:, -1].null_count() < grid.height:
+            grid = cells(chunk, separator, width + _STRAY)
             grid = grid.with_columns(pl.last() + _END)  # a row that goes on even here is too long
         lines = np.ones(grid.height, np.int64)
         if quotes:
@@ -141,6 +143,12 @@ def _cells(chunk: str, separator: str, width: int) -> pl.DataFrame:
         columns.append(column.set(ended, None))
     grid = pl.DataFrame(columns)
     return grid.select(pl.all().str.replace_all(mark, "", literal=True)) if '"' in chunk else grid
+
+
+def _few_cells(chunk: str, separator: str, width: int) -> pl.DataFrame:
+    rows = [row or [""] for row in csv.reader(io.StringIO(chunk), delimiter=separator)]
+    columns = ([row[at] if at < len(row) else None for row in rows] for at in range(width + 1))
+    return pl.DataFrame([pl.Series(str(at), cells, pl.String) for at, cells in enumerate(columns)])
 
 
 FORMAT = Format("CSV", File, lambda _: True, _read, (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"))

@@ -18,6 +18,7 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, 
 """What reading raises where JSON lacks a field that its format has, or holds another type in it."""
 
 Record: TypeAlias = Mapping[Any, Any]
+_RECORD = (dict, Mapping)  # the first is ten times as quick to check
 
 
 @dataclass(eq=False)
@@ -33,11 +34,11 @@ class Source:
 class File(Source):
     """A file that has not been parsed yet."""
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return Path(self.name)
 
-    @property
+    @cached_property
     def ending(self) -> str:
         return self.path.suffix.lower()
 
@@ -117,24 +118,25 @@ def cause_of(error: Exception) -> str:
 
 
 def has(record: Any, *keys: str) -> TypeGuard[Record]:
-    return isinstance(record, Mapping) and all(map(record.__contains__, keys))
+    return isinstance(record, _RECORD) and all(map(record.__contains__, keys))
 
 
 def first_of(record: Any, keys: Iterable[Any]) -> Any:
     """The first of these fields that is not empty."""
-    for key in keys if isinstance(record, Mapping) else ():
+    for key in keys if isinstance(record, _RECORD) else ():
         if (value := record.get(key)) is not None and not (isinstance(value, str) and not value):
             return value
     return None
 
 
 def records_in(value: Any) -> list[Record]:
-    return [part for part in value if isinstance(part, Mapping)] if isinstance(value, list) else []
+    return [part for part in value if isinstance(part, _RECORD)] if isinstance(value, list) else []
 
 
 def unpacked(records: Sequence[Any], wanted: Callable[[Any], object]) -> Iterator[Any]:
     """The records, with each page of an API, such as {"data": [...]}, replaced by the `wanted` ones in it."""
     for record in records:
-        inside = record.values() if isinstance(record, Mapping) and not wanted(record) else [record]
+        inside = record.values() if isinstance(record, _RECORD) else [record]
         lists = [value for value in inside if isinstance(value, list) and value and wanted(value[0])]
-        yield from lists[0] if len(lists) == 1 else [record]
+        is_page = len(lists) == 1 and (lists[0] is record or not wanted(record))
+        yield from lists[0] if is_page else [record]

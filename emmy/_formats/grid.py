@@ -87,10 +87,12 @@ def tidy(
         return Sheet(pl.DataFrame(), unit, np.zeros(0, np.int32))
     places = [column for column in grid.columns if column != NUMBER]
     # Most rows are plainly data, which their ends show at a fraction of the cost.
-    first, odd = grid[places[0]], grid[places[len(names) - 1]].is_null()
-    odd |= first.is_null() | first.str.contains(rf"^\s*(?:[-=_*:+#]|{pl.escape_regex(names[0])}|$)")
-    for place in places[len(names) :]:
-        odd |= grid[place].is_not_null()
+    first, last, *beyond = map(grid.get_column, [places[0], *places[len(names) - 1 :]])
+    odd = first.str.contains(rf"^\s*(?:[-=_*:+#]|{pl.escape_regex(names[0])}|$)")
+    for column in filter(pl.Series.has_nulls, (first, last)):
+        odd |= column.is_null()
+    for column in (column for column in beyond if column.null_count() < grid.height):
+        odd |= column.is_not_null()
     if odd.any():
         dropped = _not_data(grid.filter(odd), names, header, name, unit, remarks)
         grid = grid.filter(~np.isin(grid[NUMBER].to_numpy(), dropped.to_numpy()))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from emmy._formats.labels import name_key
 
@@ -65,6 +66,7 @@ def counts_rounds(name: str) -> bool:
     return re.fullmatch(_ROUND, name_key(name)) is not None
 
 
+@lru_cache(maxsize=4096)
 def is_obvious(name: str) -> bool:
     key = name_key(name)
     return any(re.fullmatch(one, key) for group in (*_PATTERNS.values(), *_SEATED.values()) for one in group)

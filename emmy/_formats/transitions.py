@@ -11,7 +11,7 @@ import polars as pl
 
 from emmy._base.errors import InputError
 from emmy._formats import limits
-from emmy._formats.columns import Sheet, without_rare
+from emmy._formats.columns import Sheet, as_categories, without_rare
 from emmy._formats.format import File, Format, Records, has
 from emmy._formats.labels import name_key, spelled
 from emmy._formats.memory import as_table, frame_of_records
@@ -75,7 +75,7 @@ def read_transitions(file: IO[bytes], name: str, remarks: Remarks) -> Sheet:
                 mended = "\n".join(json.dumps(row) for row in rows.values()).encode()
                 frame, lines = _parsed(mended, schema), np.fromiter(rows, np.int32)
                 frame = frame_of_records(list(rows.values()), name) if frame is None else frame
-            frames.append(frame.cast(dict.fromkeys(_repeating(frame), pl.Categorical)))
+            frames.append(as_categories(frame, _repeating(frame)))
             numbers.append(lines)
             line += count
         limits.check_size(line, name)
@@ -192,6 +192,8 @@ def _cut_short(line: str, error: json.JSONDecodeError) -> bool:
 
 def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """The chunks one under another. Whole numbers widen to floats, and any other mixture to text."""
+    if len(frames) == 1:
+        return frames[0]
     text = [name for name in _LABELS if any(frame.schema.get(name) == pl.Categorical for frame in frames)]
     alike = [
         frame.with_columns(

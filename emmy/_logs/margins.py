@@ -1,6 +1,7 @@
 """What a spreadsheet or a data frame puts around a table: rows of totals, and a column of row numbers."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -26,19 +27,29 @@ def index_columns(frame: pl.DataFrame) -> frozenset[str]:
     return frozenset(one.name for one in unnamed if trimmed(one.unique()).str.contains(r"^\d+$").all())
 
 
-def without_totals(sheet: Sheet, remarks: Remarks) -> Sheet:
+def without_totals(sheets: list[Sheet], remarks: Remarks) -> list[Sheet]:
     """An arm or an agent may be called "mean" or "total", so the label alone does not make a row of totals.
 
     Such a row opens with the label, and goes on with only numbers. It also closes the table with a label that
     no other row has, or leaves empty a column that every other row fills.
     """
-    frame = sheet.frame
-    named = [name for name in frame.columns[:_LABELLED] if frame[name].dtype in (pl.String, pl.Categorical)]
-    labelled = np.zeros(frame.height, bool)
-    for column in (frame[name].alias("") for name in named):
-        labels = column.unique().cast(pl.String)
-        if len(labels := labels.filter(labels.str.contains(_LABEL))):
-            labelled |= column.cast(pl.String).is_in(labels.to_list()).fill_null(False).to_numpy()
+    by_type = defaultdict(list)
+    for column in (column for sheet in sheets for column in _named(sheet)):
+        by_type[column.dtype].append(column)
+    labels = [pl.concat(some, rechunk=False).unique().cast(pl.String) for some in by_type.values()]
+    found = [label for some in labels for label in some.filter(some.str.contains(_LABEL))]
+    return [_without(sheet, found, remarks) for sheet in sheets] if found else sheets
+
+
+def _named(sheet: Sheet) -> list[pl.Series]:
+    first = sheet.frame.get_columns()[:_LABELLED] if sheet.kind == "table" else []
+    return [column.alias("") for column in first if column.dtype in (pl.String, pl.Categorical)]
+
+
+def _without(sheet: Sheet, labels: list[str], remarks: Remarks) -> Sheet:
+    frame, labelled = sheet.frame, np.zeros(sheet.frame.height, bool)
+    for column in _named(sheet):
+        labelled |= column.cast(pl.String).is_in(labels).fill_null(False).to_numpy()
     if not labelled.any():
         return sheet
     totals = _totals(frame, labelled)

@@ -56,8 +56,7 @@ class ParsedInput:
 
 def _load(source: Any, header: Header, remarks: Remarks) -> tuple[InputTable, tuple[tuple[str, str], ...]]:
     """The table, and the path and SHA-256 of each file in it."""
-    sheets = read_sheets(source, header, remarks)
-    sheets = [without_totals(sheet, remarks) if sheet.kind == "table" else sheet for sheet in sheets]
+    sheets = without_totals(read_sheets(source, header, remarks), remarks)
     table = _table(sheets)
     table = replace(table, index=index_columns(table.frame))
     inputs = tuple((sheet.name, sheet.digest) for sheet in sheets if sheet.digest)
@@ -89,13 +88,11 @@ def _table(sheets: list[Sheet]) -> InputTable:
     for sheet in sheets:
         name, frame = sheet.name, sheet.frame
         keys = [name_key(column) for column in frame.columns]
-        frame = frame.rename(
-            {
-                column: spelling.setdefault(key, column)
-                for column, key in zip(frame.columns, keys, strict=True)
-                if keys.count(key) == 1
-            }
-        )
+        frame = frame.clone()
+        frame.columns = [
+            spelling.setdefault(key, column) if keys.count(key) == 1 else column
+            for column, key in zip(frame.columns, keys, strict=True)
+        ]
         frames.append(frame)
         renamed = dict(zip(sheet.frame.columns, frame.columns, strict=True))
         shared = frozenset(renamed[column] for column in sheet.shared if column in renamed)

@@ -207,6 +207,7 @@ def test_files_that_reuse_episode_names(save):
 @pytest.mark.parametrize("note", ["plain", '"quoted"'])
 def test_line_numbers_survive_batches(save, monkeypatch, note):
     monkeypatch.setattr(delimited, "_CHUNK", 600)
+    monkeypatch.setattr(delimited, "_SHORT", 300)
     rows = "".join(f"{step},a,C,{note}\n\n" for step in [*range(100), 7])
     with pytest.raises(InputError, match=r"line 203: agent.*line 17\)"):
         read(save("Title\nround,agent,action,note\n" + rows))
@@ -251,6 +252,7 @@ def test_nothing_to_read(tmp_path):
 
 def test_cells_of_several_lines_survive_chunks_as_the_csv_module_wrote_them(save, monkeypatch):
     monkeypatch.setattr(delimited, "_CHUNK", 600)
+    monkeypatch.setattr(delimited, "_SHORT", 300)
     actions = ['a,"b"\n\n,c', "x", '"', "a\nb"] * 30
     csv.writer(text := io.StringIO()).writerows([NAMES, *((at, "a", one) for at, one in enumerate(actions))])
     assert read(save(text.getvalue())).to_frame()["action"].to_list() == actions
@@ -261,3 +263,16 @@ def test_a_cell_far_beyond_the_columns_is_not_dropped(save, gap):
     rows = "".join(f"{step},a,C\n" for step in range(300))
     with pytest.raises(InputError, match="line 302: has more cells"):
         read(save(f"round,agent,action\n{rows}300,a,C{',' * gap}x\n"))
+
+
+@given(
+    st.lists(st.lists(st.text('a ,;"\n\0é', max_size=3), min_size=1, max_size=5), min_size=1, max_size=6),
+    st.sampled_from(",;\t "),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_short_and_long_texts_are_split_into_the_cells_that_were_written(rows, separator, quoting):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=quoting, lineterminator="\n").writerows(rows)
+    written = [(*row, None, None, None)[:4] for row in [*rows, [""]]]
+    for split in (delimited._few_cells, delimited._cells):
+        assert split(text.getvalue() + "\n", separator, 3).rows() == written
