@@ -24,16 +24,15 @@ def pagerank(size: int, pairs: tuple[Ints, ...], took_first: Any, asked: Any) ->
     [0.649, 0.351]
     """
     won = np.atleast_2d(np.concatenate([took_first, asked - took_first], axis=-1))
-    walk, link = np.nonzero(won)
-    winner, loser = (np.concatenate(ends)[link] + size * walk for ends in (pairs, pairs[::-1]))
-    weight = won[walk, link]
-    rank = np.full((len(won), size), 1 / size)
-    steps = sparse.coo_array(
-        (DAMPING * weight / np.bincount(loser, weight)[loser], (winner, loser)), (rank.size, rank.size)
-    )
+    rank, there = np.full((len(won), size), 1 / size), np.flatnonzero(won > 0)
+    weight, walks = won.take(there).astype(float), np.arange(0, rank.size, size, dtype=np.int32)[:, None]
+    winner, loser = ((np.concatenate(e, dtype=np.int32) + walks).take(there) for e in (pairs, pairs[::-1]))
+    steps = sparse.coo_array((weight, (winner, loser)), (rank.size, rank.size))
+    losses = (steps.T @ np.ones(rank.size)).reshape(rank.shape)
+    share = np.divide(DAMPING, losses, out=np.zeros_like(rank), where=losses > 0)
     change = 1.0
     while change > _SETTLED:
-        before, rank = rank, (steps @ rank.ravel()).reshape(rank.shape)
+        before, rank = rank, (steps @ (rank * share).ravel()).reshape(rank.shape)
         # Jumps land evenly, whether by damping or from an unbeaten item.
         rank += (1 - rank.sum(axis=1, keepdims=True)) / size
         change = np.abs(rank - before).max()
@@ -42,16 +41,19 @@ def pagerank(size: int, pairs: tuple[Ints, ...], took_first: Any, asked: Any) ->
 
 def bradley_terry(wins: Any) -> tuple[Floats, Floats]:
     """Strengths s that sum to 0, with P(i over j) = 1 / (1 + exp(s[j] − s[i])); and their standard errors."""
-    size, games = len(wins), wins + wins.T
+    size, (winner, loser) = len(wins), np.nonzero(wins)
+    won = wins[winner, loser]
 
     def loss(strength: Floats) -> tuple[float, Floats]:
-        log_chance = special.log_expit(strength[:, None] - strength)
-        slope = (games * np.exp(log_chance) - wins).sum(axis=1) + strength / _PRIOR**2
-        return strength @ strength / (2 * _PRIOR**2) - (wins * log_chance).sum(), slope
+        log_chance = special.log_expit(strength[winner] - strength[loser])
+        upsets = -won * np.expm1(log_chance)
+        slope = np.bincount(loser, upsets, size) - np.bincount(winner, upsets, size) + strength / _PRIOR**2
+        return strength @ strength / (2 * _PRIOR**2) - won @ log_chance, slope
 
     def curvature(strength: Floats) -> Floats:
-        chance = special.expit(strength[:, None] - strength)
-        weight = games * chance * chance.T
+        chance, weight = special.expit(strength[winner] - strength[loser]), np.zeros((size, size))
+        weight[winner, loser] = won * chance * (1 - chance)
+        weight = weight + weight.T
         return np.asarray(np.diag(weight.sum(axis=1) + _PRIOR**-2) - weight)
 
     strength = optimize.minimize(loss, np.zeros(size), jac=True, hess=curvature, method="trust-ncg").x

@@ -18,7 +18,7 @@ _CLEAR = (
     100  # a p-value from a fitted tail is taken on trust only if it is smaller than needed by this factor
 )
 _MOST_CELLS = 20_000_000  # in all the draws of one test: a second or two
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 100_000  # so that a batch stays in the processor's cache
 _TIE = 1e-9
 
 
