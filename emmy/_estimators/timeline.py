@@ -11,7 +11,7 @@ from emmy._base.errors import InputError
 from emmy._base.types import Column, Given, Ints
 from emmy._estimators.columns import Codes, common_length, compact, encode, given_columns, join
 from emmy._estimators.tables import CountTable
-from emmy._kernels.counting import cell_keys, group, look_up, moved, shifted
+from emmy._kernels.counting import cell_keys, earlier, group, look_up, moved
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Timeline:
         if rows is not self.rows:
             return moved(rows, self.age, steps)
         if steps not in self._shifted:
-            self._shifted[steps] = shifted(self.age, steps)
+            self._shifted[steps] = earlier(rows, self.age, steps)
         return self._shifted[steps]
 
     @cached_property
@@ -65,14 +65,9 @@ class Timeline:
         return {0: self.rows}
 
     def past(self, codes: Codes, lag: int) -> Codes:
-        """Each row's value `lag` rows earlier; missing where that lies before its episode."""
-        if lag == 0:
-            return codes
-        values = np.full(len(self), -1, np.int32)
-        if lag < len(self):
-            values[lag:] = codes.values[:-lag]
-            values[self.age < lag] = -1
-        return Codes(values, codes.levels)
+        """Each row's value `lag` rows earlier (later, if negative); missing outside its episode."""
+        lag = max(min(lag, len(self)), -len(self))
+        return Codes(earlier(codes.values, self.age, lag), codes.levels) if lag else codes
 
 
 @dataclass(frozen=True)

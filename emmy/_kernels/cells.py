@@ -9,13 +9,13 @@ from emmy._kernels.tiers import has_twin
 
 
 @has_twin
-def cell_products(design: Floats, order: Ints, starts: Ints) -> Floats:
-    """[cell, variable, variable]. `order` lists the samples cell by cell, and `starts` cuts it.
+def add_cell_products(design: Floats, order: Ints, starts: Ints, out: Floats) -> None:
+    """To out[cell, variable, variable]. `order` lists the samples cell by cell, and `starts` cuts it.
 
     Cells whose sizes are within a factor of four are padded to one length, and multiplied as one stack.
     """
     sizes, width = np.diff(starts), len(design)
-    out, classes = np.zeros((len(sizes), width, width)), (np.frexp(sizes)[1] + 1) // 2
+    classes = (np.frexp(sizes)[1] + 1) // 2
     padded, order = np.zeros((len(order) + 1, width)), np.append(order, len(order))
     padded[:-1] = design.T
     for one in np.flatnonzero(np.bincount(classes)[1:]) + 1:
@@ -23,8 +23,7 @@ def cell_products(design: Floats, order: Ints, starts: Ints) -> Floats:
         steps = np.arange(sizes[cells].max())
         places = np.where(steps < sizes[cells, None], starts[cells, None] + steps, -1)
         stack = padded.take(order.take(places), axis=0)
-        out[cells] = stack.swapaxes(1, 2) @ stack
-    return out
+        out[cells] += stack.swapaxes(1, 2) @ stack
 
 
 @has_twin
@@ -50,5 +49,6 @@ def cross_by_cell(x: Floats, y: Floats, cell: Ints, count: int) -> Floats:
     """[cell, sum]: of |x|², of |x|² |y|², and of each entry of x yᵀ."""
     own = np.einsum("ij,ij->j", x, x)
     squares = [np.bincount(cell, one, count) for one in (own, own * np.einsum("ij,ij->j", y, y))]
-    cross = cell_products(np.concatenate((x, y)), *group(cell, count))[:, : len(x), len(x) :]
-    return np.column_stack([*squares, cross.reshape(count, -1)])
+    both = np.zeros((count, len(x) + len(y), len(x) + len(y)))
+    add_cell_products(np.concatenate((x, y)), *group(cell, count), both)
+    return np.column_stack([*squares, both[:, : len(x), len(x) :].reshape(count, -1)])

@@ -52,16 +52,29 @@ def cell_keys(
 @has_twin
 def moved(rows: Ints, age: Ints, back: int) -> Ints:
     """The row `back` steps before each (after, if negative); -1 outside its episode, and for -1."""
-    return np.append(shifted(age, back), np.int32(-1)).take(rows)
+    return fetch(earlier(np.arange(len(age), dtype=np.int32), age, back), rows)
 
 
 @has_twin
-def shifted(age: Ints, back: int) -> Ints:
-    """`moved` for all the rows."""
-    out = np.arange(-back, len(age) - back, dtype=np.int32)
-    reach = age[max(-back, 0) :]
-    out[: len(reach)] |= (reach - np.int32(abs(back))) >> 31
-    out[len(reach) :] = -1
+def earlier(values: Ints, age: Ints, back: int) -> Ints:
+    """For each row, the value `back` steps before it (after, if negative); -1 outside its episode."""
+    out, steps = np.full_like(values, -1), min(abs(back), len(age))
+    now, then = (slice(steps, None), slice(len(age) - steps))[:: 1 if back >= 0 else -1]
+    out[now] = values[then] | -(age[steps:] < steps).view(np.int8)
+    return out
+
+
+@has_twin
+def fetch(values: Ints, rows: Ints) -> Ints:
+    """values[rows], and -1 for a row of -1."""
+    return values.take(rows) | -(rows < 0).view(np.int8) if len(values) else rows.astype(values.dtype)
+
+
+@has_twin
+def coarsening(codes: Ints, levels: int, coarser: Ints) -> Ints:
+    """For each level, the coarser code that its rows share."""
+    out = np.zeros(levels, np.int32)
+    out[codes] = coarser
     return out
 
 
@@ -104,6 +117,7 @@ def group(codes: Ints, levels: int) -> tuple[Ints, Ints]:
     return order, np.append(0, np.bincount(codes, minlength=levels).cumsum())
 
 
-def run_starts(codes: Ints) -> Ints:
-    """Where each run of equal codes starts, and then their number."""
-    return np.concatenate(([0], np.flatnonzero(codes[1:] != codes[:-1]) + 1, [len(codes)]))
+def run_starts(codes: Ints, rise: int = 0) -> Ints:
+    """Where each run starts, and then the number of codes. In a run, each is `rise` more than the last."""
+    expected = codes[:-1] + rise if rise else codes[:-1]
+    return np.concatenate(([0], np.flatnonzero(codes[1:] != expected) + 1, [len(codes)]))

@@ -1,11 +1,10 @@
 """Least squares. A design is float32, with one variable in each of its rows."""
 
-import math
-
 import numpy as np
 from scipy.linalg import lapack
 
 from emmy._base.types import Floats, Ints
+from emmy._kernels.counting import moved
 from emmy._kernels.tiers import has_twin
 
 NEGLIGIBLE = 0.02
@@ -15,54 +14,49 @@ _CHUNK = 4096  # samples that are widened to float64 at once, in cache
 
 
 @has_twin
-def gather(table: Floats, index: Ints, at: Ints, rows: Ints, out: Floats) -> None:
-    """out[:, i] = table[:, index[at[rows[i]]]]. A -1 finds the last place of each, which is for missing."""
-    table.take(index.take(at.take(rows)), axis=1, out=out, mode="wrap")
+def gather(table: Floats, places: Ints, out: Floats) -> None:
+    """out = table[:, places]. A -1 finds the last place, which is for missing."""
+    table.take(places, axis=1, out=out, mode="wrap")
 
 
 @has_twin
-def running_means(table: Floats, index: Ints, age: Ints, keeps: Floats, at: Ints, out: Floats) -> None:
-    """out[k, :, i] is the mean of table[:, index] over the episode up to the row at[i]; 0 for a -1.
+def corners(table: Floats, places: Ints, out: Floats) -> None:
+    """The same for Helmert's contrasts, in which row j is constant up to place j, and from place j + 2."""
+    gather(table, places, out)
 
-    Each step back weighs keeps[k] as much, for two of them. Every pass doubles the steps that a sum holds.
+
+@has_twin
+def running_means(
+    table: Floats, index: Ints, age: Ints, weights: Floats, rows: Ints, back: int, out: Floats
+) -> None:
+    """out[k, :, i] is a mean of table[:, index] over the episode, up to `back` steps before rows[i].
+
+    It is 0 if there is no such step. The latest has the share weights[k, age], for two k, and what lies
+    further back than the weights reach is forgotten. Every pass doubles the steps that a sum holds.
     """
-    values, oldest = table.take(index, axis=1), int(age.max(initial=0))
-    for keep, means in zip(keeps, out, strict=True):
-        sums, span = values.copy(), 1
-        while span <= oldest and keep**span > np.finfo(np.float32).eps:
-            sums[:, span:-1] += sums[:, : -span - 1] * ((age[span:] >= span) * keep**span)
-            span *= 2
-        sums[:, :-1] *= ((1 - keep) / (1 - keep ** np.arange(1, oldest + 2, dtype=np.float32))).take(age)
-        sums.take(at, axis=1, out=means, mode="wrap")
+    at, memory = moved(rows, age, back), weights.shape[1]
+    span = slice(max(int(at.min(where=at >= 0, initial=len(age))) - memory, 0), int(at.max(initial=-1)) + 1)
+    values, age = table.take(np.append(index[span], -1), axis=1), np.minimum(age[span], memory - 1)
+    for shares, means in zip(weights, out, strict=True):
+        sums, steps, keep = values.copy(), 1, 1 - shares[-1]
+        while steps <= min(age.max(initial=0), len(age)) and keep**steps > np.finfo(np.float32).eps:
+            sums[:, steps:-1] += sums[:, : -steps - 1] * ((age[steps:] >= steps) * keep**steps)
+            steps *= 2
+        sums[:, :-1] *= shares.take(age)
+        sums.take(np.maximum(at - span.start, -1), axis=1, out=means, mode="wrap")
 
 
 @has_twin
-def level_totals(left: Floats, codes: Ints, levels: int) -> Floats:
-    """[sum, level]: the rows, their squares, and then each variable."""
+def add_level_totals(left: Floats, codes: Ints, out: Floats) -> None:
+    """To out[level, sum]: the rows, their squares, and then each variable."""
     places = codes.astype(np.intp)
-    return np.array([np.bincount(places, one, levels) for one in (None, (left**2).sum(axis=0), *left)], float)
-
-
-def level_spread(left: Floats, codes: Ints, levels: int, fitted: Ints, worth: float) -> float:
-    """How much more the levels' means differ than chance makes them, in standard errors.
-
-    Each level lies within one of the `fitted` levels, whose own means have been taken out of `left`.
-    """
-    totals, within = level_totals(left, codes, levels), np.zeros(levels, np.int32)
-    within.put(codes, fitted)
-    rows, squares = np.maximum(totals[0], 1), totals[1]
-    excess = (((totals[2:] ** 2).sum(axis=0) * worth - squares) / rows).sum()
-    # Residuals that sum to 0 lean away from each other, which would hide as much real spread.
-    # The share of their squares that lies between the levels has the variance of a beta distribution.
-    rows, squares, parts = (np.bincount(within, one) for one in (rows, squares, np.ones(levels)))
-    excess += (squares * (rows - parts) / np.maximum(rows * (rows - 1), 1)).sum()
-    variance = 2 * squares**2 * (parts - 1) * (rows - parts) / np.maximum((rows - 1) ** 2 * (rows + 1), 1)
-    return float(excess / (math.sqrt(variance.sum() / len(left)) + NEGLIGIBLE))
+    for sums, one in zip(out.T, (None, (left**2).sum(axis=0), *left), strict=True):
+        sums += np.bincount(places, one, len(out))
 
 
 @has_twin
-def level_sums(design: Floats, codes: Ints, runs: Ints, rising: bool, levels: int) -> Floats:
-    """[variable, level].
+def add_level_sums(design: Floats, codes: Ints, runs: Ints, rising: bool, out: Floats) -> None:
+    """To out[variable, level].
 
     If `runs` is not empty, it cuts the samples into stretches in which the level is constant (an episode)
     or, if `rising`, goes up by one (the rounds).
@@ -70,7 +64,8 @@ def level_sums(design: Floats, codes: Ints, runs: Ints, rising: bool, levels: in
     places = codes.astype(np.intp)
     if len(runs) and not rising:
         places, design = places[runs[:-1]], np.add.reduceat(design, runs[:-1], axis=1)
-    return np.array([np.bincount(places, row, levels) for row in design])
+    for row, sums in zip(design, out, strict=True):
+        sums += np.bincount(places, row, len(sums))
 
 
 @has_twin
@@ -110,6 +105,16 @@ def whiten(gram: Floats) -> Floats:
     basis = np.zeros((rank, len(gram)))
     basis[:, pivots[:rank] - 1] = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
     return basis * scale
+
+
+@has_twin
+def fit_slopes(grams: Floats, held: Ints, own: Ints) -> tuple[Floats, int]:
+    """[gram, variable, of own]: the slopes on the variables `held`, and 0 on the rest; and how many count."""
+    slopes, ranks = np.zeros((*grams.shape[:2], len(own))), 0
+    for gram, out in zip(grams[:, held], slopes, strict=True):
+        basis = whiten(gram[:, held])
+        out[held], ranks = basis.T @ (basis @ gram[:, own]), ranks + len(basis)
+    return slopes, ranks
 
 
 def inverses(grams: Floats) -> Floats:

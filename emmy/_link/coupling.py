@@ -73,9 +73,15 @@ def _kind(seen: Covariance, same: Floats) -> Kind:
 
 
 def adoption(
-    link: Link, match: Match, labels: Ints, stratum: Ints, coupling: Coupling, blocks: Blocks, alpha: float
+    link: Link,
+    match: Match,
+    labels: Ints,
+    stratum: Ints | None,
+    coupling: Coupling,
+    blocks: Blocks,
+    alpha: float,
 ) -> Adoption | None:
-    """`labels` are those of the source's corners, and `stratum` is each of the target's rows'."""
+    """`labels` are those of the source's corners. `stratum` is each row's, if the mapping turns with it."""
     act, last, now = (codes.values for codes in (link.exposure, link.own(1).codes, link.own(0).codes))
     rows = np.flatnonzero(((act | last | now) >= 0) & (act != last) & (act < link.target.codes.levels))
     if match.mapping is None or not len(rows):
@@ -88,10 +94,8 @@ def adoption(
     # leaves `without` open, and it falls back on how often the target plays those acts at all.
     corner = np.full(link.source.codes.levels, len(labels) - 1, np.int32)
     corner[labels[labels != POOLED]] = np.flatnonzero(labels != POOLED)
-    copied = (match.mapping == labels).ravel()
-    linked = coupling.value * float(
-        look_up(copied, look_up(stratum, rows) * len(labels) + look_up(corner, act)).mean()
-    )
+    cell = look_up(corner, act) + (0 if stratum is None else look_up(stratum, rows) * len(labels))
+    linked = coupling.value * float(look_up((match.mapping == labels).ravel(), cell).mean())
     plays, offers = (tally(codes, link.target.codes.levels)[:-1] for codes in (now, act))
     usual = float(plays @ offers / plays.sum() / len(rows))
     doubt = critical(alpha) ** 2 / worth / max(1 - coupling.value, 1e-6)

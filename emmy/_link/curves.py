@@ -7,9 +7,10 @@ import numpy as np
 from scipy import special
 
 from emmy._kernels.regression import products, whiten
-from emmy._link.fit import Fit, Residuals
+from emmy._link.design import Term
+from emmy._link.fit import Fit
 from emmy._link.link import Link
-from emmy._link.regression import Term
+from emmy._link.regression import Residuals
 from emmy._link.variables import Step
 from emmy._stats.block_sums import TINY
 
@@ -23,9 +24,9 @@ def curved(fit: Fit, terms: Sequence[Term], left: Residuals, alpha: float) -> Li
     if not link.lag or link.source.curves is None:
         return None
     seen, rows = link.act(link.lag), len(fit.rows)
-    both = fit.residuals_of(terms, {"curves": [Step(link.source.curves, seen.at)]}).of("curves")
+    (both,) = fit.residuals_of(terms, {"curves": [Step(link.source.curves, seen.at)]}).of("curves")
     both *= fit.marks[fit.tested[0]]
-    target = left.of("target")
+    (target,) = left.of("target")
     squares, cross = products(both, both, 0, rows, True), products(both, target, 0, rows, False)
     straight = float((cross[0] ** 2).sum() / (squares[0, 0] + TINY))
     beyond = float(((whiten(squares) @ cross) ** 2).sum()) - straight

@@ -3,31 +3,28 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from emmy._estimators.columns import Codes
 from emmy._estimators.tables import CountTable
-from emmy._kernels.counting import look_up
-from emmy._link import bound as bounds
-from emmy._link.bound import Bound, Extent
-from emmy._link.control import Excess
+from emmy._link.bound import Extent
 from emmy._link.coupling import Match, adoption, stretch
 from emmy._link.curves import curved
-from emmy._link.fit import Fit, Residuals, all_of
+from emmy._link.fit import Fit
+from emmy._link.joint import SIDE, JointTest
 from emmy._link.link import Link
 from emmy._link.parts import SEARCH, Part, Search, has_room
 from emmy._link.plain import Plain, plain
 from emmy._link.runs import DistinctRuns
-from emmy._link.sums import Covariance, Sums
+from emmy._link.selection import all_of
+from emmy._link.sums import Covariance
 from emmy._link.variables import Features
 from emmy._stats.block_sums import TINY
 from emmy._stats.interval import table_coupling
 from emmy._stats.reading import Adoption, Coupling, Rival
 
-SIDE = 0.1
-"""The share of alpha for the rarer links: one whose mapping turns with `given` or with the target's last
-steps, one that turns with the source's number, and one that the episodes' levels cancel."""
 _UNMET = 3
 """Misses that a short log may not have met (the rule of three). They keep a perfect copy's range open."""
 
@@ -113,36 +110,30 @@ def measure(link: Link, alpha: float, rng: np.random.Generator) -> Evidence:
     if fit is None or found.obstacle:
         return evidence
 
-    alone, left = fit.allowing_for_all()
-    views = _views(fit, left)
-    shares = [1.0, SIDE][: len(views.tested)]
-    chosen, by_stratum = views.tested[-1], len(views.tested) > 1
-    p_value = min(float(view.p_value) / share for view, share in zip(views.tested, shares, strict=True))
-    together = min(float(view.seen.p_value) / share for view, share in zip(views.tested, shares, strict=True))
-
-    rivals, left_by, drift = [], {}, p_value
-    for name, terms in alone.items():
-        own = fit.residuals(terms, ["target", "seen"])
-        seen = fit.sums(own, by_stratum=by_stratum).covariance("target", "seen", (), fit.tested)
-        rivals.append(Rival(name, _bits(seen, own, found), float(seen.p_value)))
-        if name == "episode" and "rhythm" not in alone and link.control is None:  # not among all the terms
-            p_value = max(p_value, min(rivals[-1].p_value, p_value / SIDE))
+    test = JointTest(fit)
+    chosen, terms, left, p_value = test.tested[-1], all_of(test.terms), test.left, test.p_value
+    rivals, left_by = [], {}
+    for name in test.terms:
+        seen, spread = test.alone(name)
+        rivals.append(Rival(name, _bits(seen, spread, found), float(seen.p_value)))
         left_by[name] = float(seen.information)
-    bits = _bits(chosen.seen, left, found)
+    bits = _bits(chosen.seen, test.spread, found)
     hidden = "control arm" if link.control is not None else "drift" if link.has_time else None
-    rivals += [Rival(hidden, bits * chosen.share_left**2, drift)] if hidden else []
-    rivals += [Rival("together", bits, together)] * (len(alone) > 1)
+    rivals += [Rival(hidden, bits * chosen.share_left**2, test.hidden)] if hidden else []
+    rivals += [Rival("together", bits, test.together)] * (len(test.terms) > 1)
     left_by = left_by if link.control is None else {}  # the arm, and not each rival, is what it must beat
     left_by["together"] = float(chosen.seen.information)
     # Where chance is the only rival, the table's test is exact, unless `given` was cut into bins for it.
     if rivals or table is None or any(column.scores is not None for column in link.given):
         evidence = evidence.against(rivals, p_value)
 
-    gain = fit.shrinkage(chosen.seen, all_of(alone), left) if by_stratum else 1.0
-    match, strength = _strength(views, fit, gain, alpha)
+    gain = fit.shrinkage(chosen.seen, terms, left) if test.by_stratum else 1.0
+    match, strength = _strength(test, gain, alpha)
     strength = unpooled(strength, link, table, fit.labels, found.p_value <= alpha)
-    stratum = np.zeros(len(link.timeline), np.int32)
-    stratum[fit.rows] = fit.strata.values * by_stratum
+    stratum = None
+    if test.by_stratum:
+        stratum = np.zeros(len(link.timeline), np.int32)
+        stratum[fit.rows] = fit.strata.values
     labels = fit.source.labels
     evidence = replace(
         evidence,
@@ -161,7 +152,7 @@ def measure(link: Link, alpha: float, rng: np.random.Generator) -> Evidence:
     )
     if not link.has_time or link.within is not None:
         return evidence
-    if turning := curved(fit, all_of(alone), left, alpha):
+    if turning := curved(fit, terms, left, alpha):
         bent = measure(turning, alpha, rng)
         if bent.p_value / SIDE < min(evidence.p_value, alpha):
             return replace(bent, rivals=tuple(replace(r, p_value=r.p_value / SIDE) for r in bent.rivals))
@@ -171,9 +162,16 @@ def measure(link: Link, alpha: float, rng: np.random.Generator) -> Evidence:
             evidence = replace(evidence, strength=strength)
     if not has_room(strength.coupling.interval[1]):
         return _sharing_alpha(evidence, 1.0)
-    source, widest = left.of("seen") * fit.marks[fit.tested[0]], stretch(fit.source, fit.target)
-    search = Search(link, fit.rows, source, left.of("target"), widest, 1 - views.tested[0].share_left)
+    pairs, widest = partial(left.by_chunk, "seen", "target"), stretch(fit.source, fit.target)
+    search = Search(link, fit.rows, pairs, fit.marks[fit.tested[0]], widest, 1 - test.tested[0].share_left)
     return _with_parts(evidence, search, rng)
+
+
+def joint_p_value(link: Link) -> float:
+    """What `measure` gives for a lagged link that is straight and even, without all the rest."""
+    fit = Fit(link)
+    testable = not fit.obstacle and fit.marks[fit.tested[0]].any()
+    return min(JointTest(fit).p_value / (1 - SEARCH), 1.0) if testable else 1.0
 
 
 def _with_parts(whole: Evidence, search: Search, rng: np.random.Generator) -> Evidence:
@@ -210,62 +208,26 @@ def _sharing_alpha(whole: Evidence, in_part: float) -> Evidence:
     return replace(whole, rivals=tuple(rivals))
 
 
-@dataclass(frozen=True)
-class _Views:
-    tested: list[Bound | Excess]
-    """With one mapping for all the rows; and with one for each stratum, if they clearly differ."""
-    untested: list[Bound | Excess]
-    """The latter if they do not. It can still keep a link from being ruled out."""
-
-
-def _views(fit: Fit, left: Residuals) -> _Views:
-    def bound(sums: Sums) -> Bound | Excess:
-        if fit.link.control is not None:
-            seen, control = (sums.covariance("target", "seen", (), [arm]) for arm in ("exposed", "control"))
-            if fit.link.sharp:
-                return Excess(seen, control, stretch=1.0)
-            return Excess.of(seen, control, sums.rows("exposed"), sums.rows("control"))
-        if not fit.link.has_time:
-            return Bound.none(sums.covariance("target", "seen"))
-        if fit.link.lag:
-            return bounds.influence(
-                sums,
-                math.sqrt((fit.target.variance + TINY) / (fit.source.variance + TINY)),
-                bool(fit.link.turns),
-            )
-        return bounds.coordination(sums)
-
-    pooled = bound(fit.sums(left, by_stratum=False))
-    if fit.strata.levels == 1:
-        return _Views([pooled], [])
-    sums = fit.sums(left.up_to("seen", "older"), by_stratum=True)
-    seen = sums.covariance("target", "seen", ["older"], fit.tested)
-    if seen.uneven_p <= SIDE**2:
-        return _Views([pooled, bound(fit.sums(left, by_stratum=True))], [])
-    return _Views([pooled], [Bound.none(seen) if fit.link.control is None else bound(sums)])
-
-
-def _strength(views: _Views, fit: Fit, gain: float, alpha: float) -> tuple[Match, Strength]:
+def _strength(test: JointTest, gain: float, alpha: float) -> tuple[Match, Strength]:
     """That of the last view tested, times `gain`. Tested views can raise the lower end, and any the upper."""
-    matches, found = [], []
-    for view in (*views.untested, *views.tested):
+    fit, matches, found = test.fit, [], []
+    for view in (*test.untested, *test.tested):
         matches.append(Match.of(view.linked, fit.source, fit.target))
-        information = float(view.seen.information) * (gain**2 if view is views.tested[-1] else 1)
+        information = float(view.seen.information) * (gain**2 if view is test.tested[-1] else 1)
         found.append(
             Strength.of(view.extent(alpha), information, matches[-1].reach, fit.target, view.seen.total.size)
         )
     value = found[-1].coupling.value
-    low = max(one.coupling.interval[0] for one in found[len(views.untested) :])
+    low = max(one.coupling.interval[0] for one in found[len(test.untested) :])
     coupling = Coupling(value, (min(low, value), max(one.coupling.interval[1] for one in found)))
-    noise = found[-1].noise * views.tested[-1].linked.inflation / fit.worth
+    noise = found[-1].noise * test.tested[-1].linked.inflation / fit.worth
     return matches[-1], replace(found[-1], coupling=coupling, noise=noise)
 
 
-def _bits(seen: Covariance, residuals: Residuals, found: Plain) -> float:
+def _bits(seen: Covariance, spread: float, found: Plain) -> float:
     """The information left, to second order: half the share explained of each dimension of the target."""
-    left = residuals.of("target")
     explained = float((seen.total**2).sum() - (seen.errors**2).sum()) * float(seen.information)
-    return len(left) * explained / max(float(np.einsum("ij,ij->", left, left)), 1.0) / 2 * found.bits_per_nat
+    return explained / spread / 2 * found.bits_per_nat
 
 
 def unpooled(
@@ -281,8 +243,8 @@ def unpooled(
         return strength
     source, target = link.source.features(labels), link.target.features(labels)
     seen, own = (
-        Codes(np.where(link.exposure.values < 0, -1, look_up(source.column, link.act(link.lag).at)), labels),
-        Codes(target.column[:-1], labels),
+        Codes(np.where(link.exposure.values < 0, -1, link.act(link.lag).read(source.column)), labels),
+        Codes(target.column, labels),
     )
     whole, kept = (
         table_coupling(table),

@@ -5,9 +5,10 @@ each part, and hands the likeliest to the one test, whose p-value then pays for 
 """
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +39,9 @@ _WINDOWS = np.array(
     float,
 )
 _MOST_RUNS = 4096  # beyond this, neighbours are taken together; the whole log then shows any strong part
+
+Pairs = Callable[[], Iterable[tuple[slice, list[Floats]]]]
+"""Gives chunks of rows, each with the source's and the target's residuals [dimension, row]."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,31 +77,37 @@ def has_room(largest: float) -> bool:
 
 class Search:
     def __init__(
-        self, link: Link, rows: Ints, source: Floats, target: Floats, stretch: float, driven: float = 0.0
+        self, link: Link, rows: Ints, pairs: Pairs, counted: Mask, stretch: float, driven: float = 0.0
     ) -> None:
-        """`source` and `target` are [dimension, row] residuals, with the source 0 in rows that do not count.
+        """Of the `rows`, only those `counted` show the link.
 
-        `driven` is the share of their covariance that a hidden driver accounts for.
+        `driven` is the share of the covariance that a hidden driver accounts for.
         """
         runs = link.runs
-        self._link, self._age = link, link.timeline.pick(link.timeline.age, rows)
+        self._link, self._age, self._pairs = link, link.timeline.pick(link.timeline.age, rows), pairs
         self._runs = min(len(runs), _MOST_RUNS)
-        self._run_of = look_up((np.arange(len(runs)) * self._runs // len(runs)).astype(np.int32), runs.of_row)
+        self._run_of = runs.by_row((np.arange(len(runs)) * self._runs // len(runs)).astype(np.int32))
         self._run = link.timeline.pick(self._run_of, rows)
         if runs.worth < 1:  # one copy of each run
             place, one = runs.place[rows], np.empty(runs.starts[-1], np.int32)
             one[place] = rows
-            source = source * (one[place] == rows)
-        self._source, self._target = source, target
-        across, along = _dimensions(source), _dimensions(target)
-        self._dimensions, self._signal = across * along, STRONG * math.sqrt(stretch / across)
-        self._removed = np.array([[driven], [1.0]])
+            counted = counted & (one[place] == rows)
+        self._counted, self._removed = counted, np.array([[driven], [1.0]])
         self._round_bins = _bins(self._age, int(link.timeline.age.max()) + 1)
-        self._odds = [self._of_windows(self._sums(look_up(self._round_bins, self._age), _BINS))]
+        sums: list[Any] = [0, 0, 0, 0]
+        for chunk, source, target in self._chunks():
+            more = [
+                cross_by_cell(source, target, look_up(self._round_bins, self._age[chunk]), _BINS),
+                cross_by_cell(source, target, self._run[chunk], self._runs),
+                *(products(left, left, 0, left.shape[1], True) for left in (source, target)),
+            ]
+            sums = list(map(np.add, sums, more))
+        by_round, by_run, across, along = *sums[:2], *map(_dimensions, sums[2:])
+        self._dimensions, self._signal = across * along, STRONG * math.sqrt(stretch / across)
+        self._odds = [self._of_windows(by_round)]
         if self._runs * SMALLEST >= 1:
-            cells = self._sums(self._run, self._runs)
-            binned = (self._run_bins == np.arange(_BINS)[:, None]) @ cells
-            self._odds += [self._of_windows(binned), self._of_scattered(cells)]
+            binned = (self._run_bins == np.arange(_BINS)[:, None]) @ by_run
+            self._odds += [self._of_windows(binned), self._of_scattered(by_run)]
 
     @property
     def doubt(self) -> str | None:
@@ -136,8 +146,8 @@ class Search:
     def _run_bins(self) -> Ints:
         return _bins(self._run, self._runs)
 
-    def _sums(self, cell: Ints, count: int) -> Floats:
-        return cross_by_cell(self._source, self._target, cell, count)
+    def _chunks(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        return ((chunk, source * self._counted[chunk], target) for chunk, (source, target) in self._pairs())
 
     def _noise(self, cells: Floats, total: Floats) -> Floats:
         """The variance of a cell's cross-products in one dimension. A few rows cannot vouch for less."""
@@ -178,7 +188,9 @@ class Search:
 
     def _picked(self, rows: Mask) -> Mask:
         """The runs, up to half of them, that together show the clearest link in these rows."""
-        cells = self._sums(np.where(rows, self._run, np.int32(self._runs)), self._runs + 1)[:-1]
+        run = np.where(rows, self._run, np.int32(self._runs))
+        each = (cross_by_cell(x, y, run[chunk], self._runs + 1) for chunk, x, y in self._chunks())
+        cells = reduce(np.add, each)[:-1]
         best = np.arange(self._runs)
         for _ in range(2):  # the second time, along the direction that the best ones show
             along = cells[:, 2:] @ cells[best, 2:].sum(axis=0)
@@ -193,9 +205,6 @@ def _bins(codes: Ints, levels: int) -> Ints:
     return np.asarray(np.minimum((counts.cumsum() - counts / 2) * _BINS // len(codes), _BINS - 1), np.int32)
 
 
-def _dimensions(left: Floats) -> float:
-    """How many dimensions of equal spread these residuals are worth."""
-    if len(left) == 1:
-        return 1.0
-    squares = products(left, left, 0, left.shape[1], True)
+def _dimensions(squares: Floats) -> float:
+    """How many dimensions of equal spread the residuals with these products are worth."""
     return max(float(np.trace(squares) ** 2 / ((squares**2).sum() + TINY)), 1.0)

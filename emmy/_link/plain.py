@@ -11,10 +11,10 @@ from emmy._estimators.corrections import correction
 from emmy._estimators.tables import CountTable
 from emmy._kernels.regression import products, whiten
 from emmy._link import rivals
+from emmy._link.design import Design
 from emmy._link.link import Link
-from emmy._link.regression import Design, Factor, residuals
+from emmy._link.regression import Regression, factors_in
 from emmy._link.runs import DistinctRuns
-from emmy._link.variables import MOST_LABELS
 from emmy._stats.chance import against_chance
 from emmy._stats.interval import ROUGH, information_interval, rows_per_cell
 from emmy._stats.tails import chi2_p, critical, squared_interval
@@ -71,17 +71,13 @@ def plain(
 
 def _of_scores(link: Link, rows: Ints, table: CountTable, runs: DistinctRuns, alpha: float) -> Plain:
     """The Gaussian copula's information, −½ Σ log(1 − ρ²) over the canonical correlations ρ."""
-    terms, ends = rivals.conditions(link, rows), [link.own(0), link.act(link.lag)]
-    factors = [term for term in terms if isinstance(term, Factor)]
-    widths = [len(step.variable.features().table) for step in ends]
-    design = Design(rows, MOST_LABELS).of([*ends, *(term for term in terms if not isinstance(term, Factor))])
-    left, slopes = residuals(design, sum(widths), factors, [0, len(rows)])
-    y, x = (
-        whiten(products(part, part, 0, len(rows), True)) @ part for part in np.split(left[1:], widths[:1])
-    )
+    terms = rivals.conditions(link, rows)
+    factors, responses = factors_in(terms), {"target": [link.own(0)], "seen": [link.act(link.lag)]}
+    left = Regression(Design(link.timeline, rows), factors).residuals(responses, terms)
+    y, x = (whiten(products(part, part, 0, len(rows), True)) @ part for part in left.of(*responses))
     spare = (
         len(rows)
-        - slopes
+        - left.spent
         - max([1, *(factor.codes.levels for factor in factors)])
         - (len(x) + len(y) + 1) / 2
     )

@@ -1,154 +1,176 @@
 """Least squares: what is left of some variables once others are allowed for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import accumulate, combinations, pairwise
 
 import numpy as np
 from scipy import sparse
 
-from emmy._base.types import Floats, Ints
-from emmy._estimators.columns import Codes, compact
+from emmy._base.types import Floats
 from emmy._kernels import regression
-from emmy._kernels.counting import group, look_up, run_starts, tally
+from emmy._link.design import Design, Factor, Regressor, Term
 from emmy._link.variables import Step
 
 _SETTLED = 1e-3  # a sweep that removes fewer squares than this is the last
 _MOST_SWEEPS = 200
-_MOST_KEPT = 2**23  # running means that a Design remembers, as they are slow to take: 32 MiB
-_NO_RUNS = np.zeros(0, np.int64)
-
-
-@dataclass(frozen=True, eq=False)
-class RunningMeans:
-    """A variable's exponentially weighted means at two half-lives, from its episode's start up to a step."""
-
-    step: Step
-    age: Ints
-    half_lives: tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Factor:
-    """A free level for each code."""
+class Residuals:
+    """A constant, and then what is left of some named responses. A long log's are made anew at each look."""
 
-    codes: Codes
-    rising: bool = False
-    """Whether the code mostly goes up by one from row to row, as the rounds do."""
+    spans: dict[str, range]
+    spent: int
+    """The parameters that were fitted."""
+    chunks: list[slice]
+    _left: Callable[[slice, int], Floats]
+    """The first so many variables, in a chunk."""
 
-    @classmethod
-    def of_rounds(cls, clock: Ints) -> "Factor":
-        if clock.max() > 4 * len(clock):
-            clock = np.unique(clock, return_inverse=True)[1].astype(np.int32)
-        # A round that one episode alone reaches cannot be compared with anything: these share a level.
-        shared = tally(clock, int(clock.max()) + 1)[:-1] > 1
-        number = look_up(np.where(shared, np.cumsum(shared) - 1, shared.sum()).astype(np.int32), clock)
-        return cls(Codes(number, int(number.max()) + 1), rising=True)
+    @property
+    def width(self) -> int:
+        return max(span.stop for span in self.spans.values())
 
-    @cached_property
-    def layout(self) -> tuple[Ints, Ints, bool]:
-        """As the kernels take it."""
-        values = self.codes.values
-        runs = run_starts(
-            np.subtract(values, np.arange(len(values), dtype=np.int32)) if self.rising else values
+    def up_to(self, *names: str) -> "Residuals":
+        """Without the responses that come after all of these."""
+        stop = max(self.spans[name].stop for name in names if name in self.spans)
+        return replace(self, spans={name: span for name, span in self.spans.items() if span.stop <= stop})
+
+    def at(self, chunk: slice) -> Floats:
+        """[variable, row]."""
+        return self._left(chunk, self.width)
+
+    def by_chunk(self, *names: str) -> Iterator[tuple[slice, list[Floats]]]:
+        spans = [self.spans[name] for name in names]
+        for chunk in self.chunks:
+            left = self._left(chunk, max(span.stop for span in spans))
+            yield chunk, [left[span.start : span.stop] for span in spans]
+
+    def of(self, *names: str, every: int = 1) -> list[Floats]:
+        """For all the rows at once, or for one in `every` so many."""
+        pieces = (
+            [np.ascontiguousarray(one[:, -chunk.start % every :: every]) for one in left]
+            for chunk, left in self.by_chunk(*names)
         )
-        return values, runs if len(runs) * 8 < len(values) else _NO_RUNS, self.rising
+        return [np.hstack(some) if len(some) > 1 else some[0] for some in zip(*pieces, strict=True)]
+
+
+class Regression:
+    """Fits that share their factors, and so their sums: each term's products are taken once.
+
+    The rows between two `cuts` have slopes of their own.
+    """
+
+    def __init__(self, design: Design, factors: Sequence[Factor], cuts: Sequence[int] = ()) -> None:
+        self._design, self._factors, self._cuts = design, factors, cuts or [0, len(design.rows)]
+        self._places: dict[Regressor, range] = {}
+        self._batches: list[tuple[range, Callable[[slice], Floats]]] = []
+        """The places of the terms that came in together, and their columns less the factors' levels."""
+        self._grams = np.zeros((len(self._cuts) - 1, 0, 0))
+
+    def residuals(self, responses: Mapping[str, Sequence[Step]], terms: Sequence[Term]) -> Residuals:
+        """Of the `terms`, the factors are taken to be this regression's own."""
+        steps = [step for some in responses.values() for step in some]
+        regressors = [term for term in terms if not isinstance(term, Factor)] + [None] * (not self._factors)
+        self._include([*steps, *regressors])
+        own = np.array([at for step in steps for at in self._places[step]])
+        held = np.array([at for term in dict.fromkeys(regressors) for at in self._places[term]], int)
+        slopes, spent = regression.fit_slopes(self._grams, held, own)
+        spent -= len(slopes) * (not self._factors)
+
+        widths = (sum(len(self._places[step]) for step in some) for some in responses.values())
+        ends = list(accumulate(widths, initial=1))
+        spans = {name: range(*span) for name, span in zip(responses, pairwise(ends), strict=True)}
+        left, chunks = partial(self._left, own.tolist(), slopes), self._design.chunks
+        if len(chunks) > 1:
+            return Residuals(spans, spent, chunks, left)
+        whole = left(chunks[0], ends[-1])
+        return Residuals(spans, spent, chunks, lambda _, width: whole[:width])
+
+    def _left(self, own: list[int], slopes: Floats, chunk: slice, width: int) -> Floats:
+        batches = [(span, made(chunk)) for span, made in self._batches if span.stop <= slopes.shape[1]]
+        variables = [variable for _, columns in batches for variable in columns]
+        left = np.empty((width, chunk.stop - chunk.start), np.float32)
+        left[0], left[1:] = 1, [variables[at] for at in own[: width - 1]]
+        for span, columns in batches:
+            some = slopes[:, span.start : span.stop, : width - 1]
+            if len(used := np.flatnonzero(some.any(axis=(0, 2)))):
+                part = slice(used[0], used[-1] + 1)
+                for cut, start, stop in self._stretches(chunk):
+                    regression.subtract_fit(left[1:], columns[part], some[cut, part].copy(), start, stop)
+        return left
+
+    def _stretches(self, chunk: slice) -> Iterator[tuple[int, int, int]]:
+        """Each cut that has rows in the chunk, and where they start and stop in it."""
+        for cut, (start, stop) in enumerate(pairwise(self._cuts)):
+            if start < chunk.stop and stop > chunk.start:
+                yield cut, max(start - chunk.start, 0), min(stop, chunk.stop) - chunk.start
+
+    def _include(self, terms: Sequence[Regressor]) -> None:
+        new, first = [term for term in dict.fromkeys(terms) if term not in self._places], self._grams.shape[1]
+        if not new:
+            return
+        ends = list(accumulate(map(self._design.width, new), initial=first))
+        self._places |= {term: range(*span) for term, span in zip(new, pairwise(ends), strict=True)}
+        self._batches.append((range(first, ends[-1]), self._swept(new, ends[-1] - first)))
+        grams = np.zeros((len(self._grams), ends[-1], ends[-1]))
+        grams[:, :first, :first] = self._grams
+        for chunk in self._design.chunks:
+            batches = [(span, made(chunk)) for span, made in self._batches]
+            for cut, start, stop in self._stretches(chunk):
+                for span, columns in batches:
+                    border = regression.products(batches[-1][1], columns, start, stop, span.start == first)
+                    grams[cut, first:, span.start : span.stop] += border
+        grams[:, :first, first:] = grams[:, first:, :first].swapaxes(1, 2)
+        self._grams = grams
+
+    def _swept(self, terms: Sequence[Regressor], width: int) -> Callable[[slice], Floats]:
+        design, factors = self._design, self._factors
+        raw = design.held(partial(design.of, terms))
+        if not factors:
+            return raw
+        sums = [np.zeros((width, factor.codes.levels)) for factor in factors]
+        for chunk in design.chunks:
+            columns = raw(chunk)
+            for factor, out in zip(factors, sums, strict=True):
+                regression.add_level_sums(columns, *factor.layout(chunk), out)
+        effects = self._effects([one.T for one in sums])
+
+        def swept(chunk: slice) -> Floats:
+            columns = raw(chunk)
+            for factor, effect in zip(factors, effects, strict=True):
+                regression.subtract_levels(columns, *factor.layout(chunk), effect)
+            return columns
+
+        return design.held(swept)
+
+    def _effects(self, sums: list[Floats]) -> list[Floats]:
+        """Take each factor's means out in turn, until the others have nothing more to remove.
+
+        That needs only each level's sum, [level, variable], and how many rows each two levels share.
+        """
+        factors, effects, settled = self._factors, [np.zeros_like(one, np.float32) for one in sums], 0
+        for turn in range(_MOST_SWEEPS * len(factors)):
+            at = turn % len(factors)
+            means = sums[at] * factors[at].weights
+            effects[at] += means
+            settled = settled + 1 if np.einsum("lv,lv->v", means, sums[at]).max() < _SETTLED else 1
+            if settled == len(factors):
+                break
+            sums = [
+                0 * one if to == at else one - self._shared[to, at] @ means for to, one in enumerate(sums)
+            ]
+        return [np.ascontiguousarray(effect.T) for effect in effects]
 
     @cached_property
-    def weights(self) -> Floats:
-        """[level, 1]: what turns sums into means."""
-        return np.asarray(1 / np.maximum(tally(*self.codes)[:-1, None], 1))
-
-    def crossed(self, other: "Factor") -> sparse.csr_array:
-        """The rows at each [level, other's level]."""
-        (a, height), (b, width) = self.codes, other.codes
-        cells, first = compact(a.astype(np.int64) * width + b, height * width)
-        order, starts = group(a[first], height)
-        return sparse.csr_array((tally(*cells)[order] * 1.0, b[first][order], starts), (height, width))
+    def _shared(self) -> dict[tuple[int, int], sparse.csr_array | sparse.csc_array]:
+        shared: dict[tuple[int, int], sparse.csr_array | sparse.csc_array] = {}
+        for a, b in combinations(range(len(self._factors)), 2):
+            shared[a, b] = self._factors[a].crossed(self._factors[b])
+            shared[b, a] = shared[a, b].T
+        return shared
 
 
-Regressor = Step | RunningMeans
-Term = Regressor | Factor
-
-
-class Design:
-    """Terms as columns of numbers at some rows, with at most `labels` labels for each."""
-
-    def __init__(self, rows: Ints, labels: int, *, remember: bool = False) -> None:
-        self.rows, self.labels = rows, labels
-        self._kept: dict[Regressor, Floats] = {}
-        self._room = _MOST_KEPT * remember
-
-    def width(self, term: Regressor) -> int:
-        if isinstance(term, RunningMeans):
-            return len(term.half_lives) * self.width(term.step)
-        return len(term.variable.features(self.labels).table)
-
-    def of(self, terms: Sequence[Regressor]) -> Floats:
-        """[variable, row], as a new array."""
-        ends = list(accumulate(map(self.width, terms), initial=0))
-        design = np.empty((ends[-1], len(self.rows)), np.float32)
-        for term, (start, stop) in zip(terms, pairwise(ends), strict=True):
-            out = design[start:stop]
-            if term in self._kept:
-                out[:] = self._kept[term]
-                continue
-            self._fill(term, out)
-            if isinstance(term, RunningMeans) and out.size <= self._room:
-                self._kept[term], self._room = out.copy(), self._room - out.size
-        return design
-
-    def _fill(self, term: Regressor, out: Floats) -> None:
-        step = term.step if isinstance(term, RunningMeans) else term
-        table, index, *_ = step.variable.features(self.labels)
-        if isinstance(term, RunningMeans):
-            keeps, at = 0.5 ** (1 / np.array(term.half_lives, np.float32)), look_up(step.at, self.rows)
-            regression.running_means(table, index, term.age, keeps, at, out.reshape(2, len(table), -1))
-        else:
-            regression.gather(table, index, step.at, self.rows, out)
-
-
-def residuals(
-    design: Floats, responses: int, factors: Sequence[Factor], cuts: Sequence[int]
-) -> tuple[Floats, int]:
-    """A constant and what all the rest leaves of the first `responses`; and the number of slopes fitted.
-
-    The rows between two `cuts` have slopes of their own. `design` is used up.
-    """
-    _sweep(design, factors)
-    left, slopes = np.empty((1 + responses, design.shape[1]), np.float32), 0
-    left[0], left[1:] = 1, design[:responses]
-    for start, stop in pairwise(cuts) if len(design) > responses else ():
-        gram = regression.products(design, design, start, stop, True)
-        basis = regression.whiten(gram[responses:, responses:].copy())
-        fit = basis.T @ (basis @ gram[responses:, :responses])
-        regression.subtract_fit(left[1:], design[responses:], fit, start, stop)
-        slopes += len(basis)
-    return left, slopes
-
-
-def _sweep(design: Floats, factors: Sequence[Factor]) -> None:
-    """Take each factor's means out in turn, until the others have nothing more to remove.
-
-    That needs only each level's sum, and how many rows each two levels share.
-    """
-    if not factors:
-        design -= design.sum(axis=1, keepdims=True) / np.float32(design.shape[1])
-    sums = [regression.level_sums(design, *factor.layout, factor.codes.levels).T for factor in factors]
-    effects = [np.zeros_like(one) for one in sums]
-    shared: dict[tuple[int, int], sparse.csr_array | sparse.csc_array] = {}
-    for a, b in combinations(range(len(factors)), 2):
-        shared[a, b] = factors[a].crossed(factors[b])
-        shared[b, a] = shared[a, b].T
-    settled = 0
-    for turn in range(_MOST_SWEEPS * len(factors)):
-        at = turn % len(factors)
-        means = sums[at] * factors[at].weights
-        effects[at] += means
-        settled = settled + 1 if np.einsum("lv,lv->v", means, sums[at]).max() < _SETTLED else 1
-        if settled == len(factors):
-            break
-        sums = [0 * one if other == at else one - shared[other, at] @ means for other, one in enumerate(sums)]
-    for factor, effect in zip(factors, effects, strict=True):
-        regression.subtract_levels(design, *factor.layout, np.ascontiguousarray(effect.T, np.float32))
+def factors_in(terms: Sequence[Term]) -> list[Factor]:
+    return [term for term in terms if isinstance(term, Factor)]

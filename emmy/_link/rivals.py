@@ -1,13 +1,14 @@
 """The rivals that a regression can allow for. To add one, write its terms and list it in RIVALS."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from emmy._base.types import Ints
 from emmy._estimators.columns import Codes, compact, join
+from emmy._link.design import Factor, Regressor, RunningMeans, Term
 from emmy._link.link import Link
-from emmy._link.regression import Factor, Regressor, RunningMeans, Term
 from emmy._link.rhythm import period
 from emmy._link.variables import Step
 
@@ -33,21 +34,25 @@ def fitted_cells(link: Link, rows: Ints) -> Codes:
     return cells(link, rows, last)
 
 
-def crossings(link: Link, rows: Ints, fitted: Codes) -> Iterator[Codes]:
-    """Ever finer cells, for agents whose answer to their past turns with that past, `given` or the round."""
-    steps = [
-        [_codes(link, step, rows) for step in [link.own(back), *[link.act(back)] * (not link.lag)]]
-        for back in range(min(link.history, DEPTH) + 1 if link.lag else 2, DEPTH + 1)
-    ]
-    clock = [Codes(link.timeline.pick(link.timeline.clock, rows), int(link.timeline.clock.max()) + 1)]
-    for order in (steps, [clock, *steps]):
-        codes = fitted
-        for more in order:
+def crossings(link: Link, rows: Ints, fitted: Codes) -> list[Iterator[Codes]]:
+    """Chains of ever finer cells, for an answer to the past that turns with it, `given` or the round."""
+
+    def chain(by_round: bool) -> Iterator[Codes]:
+        steps = (
+            [_codes(link, step, rows) for step in [link.own(back), *[link.act(back)] * (not link.lag)]]
+            for back in range(min(link.history, DEPTH) + 1 if link.lag else 2, DEPTH + 1)
+        )
+        clock = link.timeline.clock
+        rounds = [[Codes(link.timeline.pick(clock, rows), int(clock.max()) + 1)]] if by_round else []
+        yield (codes := fitted)
+        for more in itertools.chain(rounds, steps):
             coarser, codes = codes, join([codes, *more], len(rows))
             if 2 * codes.levels > len(rows):
                 break
             if codes.levels > coarser.levels:
                 yield codes
+
+    return [chain(False), chain(True)]
 
 
 def remembered(link: Link, rhythm: bool) -> list[Step]:
@@ -84,7 +89,7 @@ def _habit(link: Link, rows: Ints) -> list[Term]:
 
 def _episode(link: Link, rows: Ints) -> list[Term]:
     episode = link.timeline.episode
-    return [Factor(compact(link.timeline.pick(episode, rows), int(episode[-1]) + 1)[0])] * link.has_episodes
+    return [Factor(Codes(link.timeline.pick(episode, rows), int(episode[-1]) + 1))] * link.has_episodes
 
 
 def _clock(link: Link, rows: Ints) -> list[Term]:
@@ -130,7 +135,8 @@ def _bends(steps: list[Step]) -> list[Step]:
 
 def _codes(link: Link, step: Step, rows: Ints) -> Codes:
     """With missing as a level of its own."""
-    return Codes(link.timeline.pick(step.codes.values, rows) + np.int32(1), step.codes.levels + 1)
+    values, levels = step.codes
+    return Codes(link.timeline.pick(values, rows) + np.int32(1), levels + 1)
 
 
 def cells(link: Link, rows: Ints, steps: list[Step], *, given: bool = True) -> Codes:

@@ -43,6 +43,8 @@ class DistinctRuns:
         longest = np.zeros(run.max(initial=-1) + 1, np.int64)
         np.maximum.at(longest, run, lengths)
         starts = np.append(0, np.cumsum(longest))
+        if np.array_equal(starts[run], timeline.starts):  # each episode is a run
+            return cls(timeline.rows, starts, episodes)
         return cls(np.repeat(starts[run].astype(np.int32), lengths) + timeline.age, starts, episodes)
 
     def __len__(self) -> int:
@@ -53,9 +55,9 @@ class DistinctRuns:
         """The share of the rows that is left once copies count as one."""
         return len(self) / self.episodes
 
-    @cached_property
-    def of_row(self) -> Ints:
-        return look_up(np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts)), self.place)
+    def by_row(self, values: Ints) -> Ints:
+        """From a value for each run."""
+        return look_up(np.repeat(values, np.diff(self.starts)), self.place)
 
     @cached_property
     def test_blocks(self) -> Blocks:

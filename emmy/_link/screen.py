@@ -18,12 +18,13 @@ from emmy._kernels.counting import run_starts
 from emmy._kernels.regression import products, whiten
 from emmy._kernels.scans import lagged_counts, unevenness
 from emmy._link.bound import Bound, Extent
+from emmy._link.design import Design, Factor, RunningMeans
 from emmy._link.evidence import Evidence, Strength
 from emmy._link.fit import ROWS_PER_PARAMETER
 from emmy._link.link import Link
 from emmy._link.parts import FAINT, Search, has_room
 from emmy._link.plain import plain
-from emmy._link.regression import Design, Factor, RunningMeans, residuals
+from emmy._link.regression import Regression
 from emmy._link.rivals import DEPTH, HALF_LIVES
 from emmy._link.rounds import Lagged, Rounds
 from emmy._link.runs import DistinctRuns
@@ -94,9 +95,10 @@ class Screen:
         width = len(variable.features(self._labels).table)
         if len(rows) <= DEPTH * width:
             return
-        steps = [Step(variable, timeline.back(timeline.rows, back)) for back in range(DEPTH + 1)]
+        now, *past = (Step(variable, timeline.rows, (timeline, back)) for back in range(DEPTH + 1))
         clock = [Factor.of_rounds(timeline.clock[rows])] * (len(timeline.starts) >= ROWS_PER_PARAMETER)
-        left = residuals(Design(rows, self._labels).of([*steps, mood]), width, clock, [0, len(rows)])[0][1:]
+        regression = Regression(Design(timeline, rows, self._labels, width), clock)
+        (left,) = regression.residuals({"now": [now]}, [*past, mood]).of("now")
         white = whiten(products(left, left, 0, len(rows), True)) * np.sqrt(len(rows))
         self._new[player, :width, rows], self._white[player, : len(white), :width] = left.T, white
         if variable.curves and (scores := variable.curves.scores) is not None:
@@ -180,8 +182,9 @@ class Screen:
             return False
         shared = self._rounds.panel.shared_steps(source, target)
         own, theirs = (np.ascontiguousarray(self._new[player][:, shared]) for player in (target, source))
-        seen = np.roll(theirs, link.lag, axis=1) * (link.timeline.age >= link.lag)
-        return Search(link, link.timeline.rows, seen, own, 1.0).doubt is not None
+        pairs = [(slice(None), [np.roll(theirs, link.lag, axis=1), own])]
+        search = Search(link, link.timeline.rows, lambda: pairs, link.timeline.age >= link.lag, 1.0)
+        return search.doubt is not None
 
     def together(self, players: list[int]) -> Floats:
         """For each step, how far these players' innovations lie along the ties that they have overall."""

@@ -7,10 +7,11 @@ from functools import cached_property, reduce
 import numpy as np
 
 from emmy._base.types import Floats, Mask
-from emmy._estimators.columns import Codes, compact
-from emmy._kernels.cells import cell_products, partial_products
-from emmy._kernels.counting import group
+from emmy._estimators.columns import Codes
+from emmy._kernels.cells import add_cell_products, partial_products
+from emmy._kernels.counting import group, look_up, tally
 from emmy._kernels.regression import NEGLIGIBLE, eigen
+from emmy._link.regression import Residuals
 from emmy._stats.block_sums import TINY, Norm, sign_flip_p
 from emmy._stats.blocks import Blocks
 
@@ -112,31 +113,41 @@ class Covariance:
 
 
 class Cells:
-    """The rows, sorted by which of the responses are known in them, by part and by block."""
+    """Each chunk's rows, sorted by which of the responses are known in them, by part and by block."""
 
-    def __init__(self, marks: Mapping[str, Mask], parts: Codes, blocks: Blocks) -> None:
-        keys = np.zeros(len(parts.values), np.int8)
+    def __init__(self, marks: Mapping[str, Mask], parts: Codes, blocks: Blocks, chunks: list[slice]) -> None:
+        keys = np.left_shift(parts.values, len(marks), dtype=np.int32)
         for bit, mark in enumerate(marks.values()):
             keys += mark.view(np.int8) * np.int8(1 << bit)
-        kind, first = compact(keys + (parts.values << len(marks)), parts.levels << len(marks))
-        self.marks = {name: mark[first] for name, mark in marks.items()}
-        self.parts = np.arange(parts.levels)[:, None] == parts.values[first]
+        kinds = np.flatnonzero(tally(keys, parts.levels << len(marks))[:-1])
+        self.marks = {name: (kinds >> bit & 1).astype(bool) for bit, name in enumerate(marks)}
+        self.parts = np.arange(parts.levels)[:, None] == kinds >> len(marks)
         """[part, kind of cell]. Only the kinds that occur are kept."""
-        self.order, self.starts = group(
-            kind.values * blocks.count + blocks.of_row, kind.levels * blocks.count
-        )
+        self._count, first = len(kinds) * blocks.count, np.zeros(kinds[-1] + 1, np.int32)
+        first[kinds] = np.arange(0, self._count, blocks.count)
+        grouped = (group(look_up(first, keys[chunk]) + blocks.of_row[chunk], self._count) for chunk in chunks)
+        self._groups = [(order.astype(np.uint32), starts) for order, starts in grouped]
+
+    def products(self, left: Residuals) -> Floats:
+        """[kind of cell, block, variable, variable]."""
+        gram = np.zeros((self._count, left.width, left.width))
+        for chunk, (order, starts) in zip(left.chunks, self._groups, strict=True):
+            add_cell_products(left.at(chunk), order, starts, gram)
+        return gram.reshape(self.parts.shape[1], -1, left.width, left.width)
 
 
 class Sums:
     """Cross-products of named residuals, kept apart by cell."""
 
-    def __init__(
-        self, left: Floats, spans: Mapping[str, range], cells: Cells, inflation: float, *, pooled: bool
-    ) -> None:
-        """The first of `left` is a constant. The cells' parts are strata, unless they are to be `pooled`."""
-        self._spans, self._cells, self._inflation, self._pooled = spans, cells, inflation, pooled
-        gram = cell_products(left, cells.order, cells.starts)
-        self._gram = gram.reshape(cells.parts.shape[1], -1, len(left), len(left))
+    def __init__(self, left: Residuals, cells: Cells, inflation: float, *, pooled: bool) -> None:
+        """The cells' parts are strata, unless they are to be `pooled`."""
+        self._spans, self._cells, self._inflation, self._pooled = left.spans, cells, inflation, pooled
+        self._gram = cells.products(left)
+
+    def spread(self, name: str) -> float:
+        """A residual's squares in all the rows, for each of its dimensions. They count as at least 1."""
+        span = self._spans[name]
+        return max(float(self._gram[..., span, span].sum()), 1.0) / len(span)
 
     def covariance(
         self, response: str, predictor: str, after: Sequence[str] = (), where: Sequence[str] = ()

@@ -9,12 +9,12 @@ import numpy as np
 from emmy._base.types import Floats, Ints
 from emmy._estimators.timeline import Timeline
 from emmy._kernels.counting import run_starts
+from emmy._link.design import Design
 from emmy._link.link import Link
 from emmy._link.panel import Panel
 from emmy._link.peers import Peers
-from emmy._link.regression import Design
 from emmy._link.rounds import Rounds
-from emmy._link.variables import MOST_LABELS, Step
+from emmy._link.variables import Step
 
 _SUSPECTS = 6  # third agents whose acts are offered one by one; the rest count through the group
 _SHARED = 0.1  # in a table, agents take turns if no more than this share of the steps has two movers
@@ -132,10 +132,10 @@ class Speakers:
     def _find_suspects(self, target: int) -> list[int]:
         """The other players, with those first whose latest acts tell most about the target's."""
         steps = self.steps[target].astype(np.int32)
-        rows = np.arange(len(steps), dtype=np.int32)
+        timeline = Timeline.of(np.array([len(steps)]))
 
         def vectors(player: int, at: Ints) -> Floats:
-            return Design(rows, MOST_LABELS).of([Step(self._rounds.variable(player), at)])
+            return Design(timeline, timeline.rows).of([Step(self._rounds.variable(player), at)])
 
         def shared(player: int) -> float:
             seen = vectors(player, self.latest(player, steps))

@@ -10,7 +10,7 @@ from emmy._base.types import Floats, Ints, Mask
 from emmy._estimators.columns import Codes, join
 from emmy._estimators.scores import binned, normal_scores
 from emmy._estimators.timeline import Timeline
-from emmy._kernels.counting import look_up, tally
+from emmy._kernels.counting import fetch, look_up, tally
 from emmy._kernels.regression import whiten
 
 MOST_LABELS = 32
@@ -20,7 +20,7 @@ POOLED = -2
 
 
 class Features(NamedTuple):
-    """A row's vector is table[:, column[row]]. Both end with a place for missing, whose vector is 0."""
+    """A row's vector is table[:, column[row]]. The table's last place, -1, is for missing, and holds 0."""
 
     table: Floats
     column: Ints
@@ -57,17 +57,18 @@ class Variable:
     def __len__(self) -> int:
         return len(self.codes.values)
 
-    @cached_property
-    def _padded(self) -> Ints:
-        return np.concatenate((self.codes.values, [-1]), dtype=np.int32)
+    @property
+    def is_dense(self) -> bool:
+        """Whether each row has a vector of its own."""
+        return self.scores is not None or self.shares is not None
 
     @cached_property
     def _counts(self) -> Ints:
-        return tally(self._padded, self.codes.levels)[:-1]
+        return tally(*self.codes)[:-1]
 
     def at(self, rows: Ints) -> Codes:
         """The codes of these rows, with -1 for a row of -1."""
-        return Codes(look_up(self._padded, rows), self.codes.levels)
+        return Codes(fetch(self.codes.values, rows), self.codes.levels)
 
     def take(self, rows: Ints | slice) -> "Variable":
         """These rows. A row of -1 is a missing one."""
@@ -96,13 +97,13 @@ class Variable:
         )
         np.multiply(vectors - vectors.sum(axis=1, keepdims=True) / rows, known, out=table[:, :-1])
         variance = float(np.square(table).sum()) / rows
-        return Features(table, np.arange(len(self) + 1, dtype=np.int32), variance, labels)
+        return Features(table, np.arange(len(self), dtype=np.int32), variance, labels)
 
     def _label_features(self, most: int) -> Features:
         own = self._counts if self.shares is None else self.shares.sum(axis=1)
         used = np.flatnonzero(own)
         used = used[np.argsort(-(own if self.counts is None else self.counts)[used], kind="stable")]
-        corner = np.full(len(own) + 1, -1, np.int32)
+        corner = np.full(len(own) + 1, -1, np.int8)
         corner[used] = np.minimum(np.arange(len(used)), most - 1)
         labels = used if len(used) <= most else np.append(used[: most - 1], POOLED)
         corners = simplex(len(labels))
@@ -113,14 +114,14 @@ class Variable:
         table = np.zeros((len(corners), len(labels) + 1), np.float32)
         shares = np.bincount(corner[used], own[used], len(labels)) / max(own.sum(), 1)
         table[:, :-1] = corners - (corners @ shares)[:, None]
-        return Features(table, look_up(corner, self._padded), 1 - float(shares @ shares), labels)
+        return Features(table, look_up(corner, self.codes.values), 1 - float(shares @ shares), labels)
 
     def ranks(self, most: int = MOST_LABELS) -> Codes:
         """The codes as int8, the commonest first, with the rarest pooled so that there are at most `most`."""
         if most not in self._ranks:
             own = self._counts
             place = np.append(np.minimum(np.argsort(np.argsort(-own, kind="stable")), most - 1), -1)
-            codes = look_up(place.astype(np.int8), self._padded[:-1])
+            codes = look_up(place.astype(np.int8), self.codes.values)
             self._ranks[most] = Codes(codes, min(int(np.count_nonzero(own)), most))
         return self._ranks[most]
 
@@ -168,13 +169,15 @@ class Step:
     def at(self) -> Ints:
         return self.earlier[0].back(self.start, self.earlier[1]) if self.earlier else self.start
 
-    def sampled(self, rows: Ints) -> "Step":
-        """For these of the target's rows alone."""
-        return replace(self, start=look_up(self.start, rows))
+    def read(self, values: Ints) -> Ints:
+        """From a value for each of the variable's rows."""
+        if self.earlier and self.start is self.earlier[0].rows:
+            return self.earlier[0].past(Codes(values, 0), self.earlier[1]).values
+        return fetch(values, self.at)
 
-    @cached_property
+    @property
     def codes(self) -> Codes:
-        return self.variable.at(self.at)
+        return Codes(self.read(self.variable.codes.values), self.variable.codes.levels)
 
     @property
     def known(self) -> Mask:

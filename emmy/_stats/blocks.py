@@ -29,7 +29,9 @@ class Blocks:
     def between(cls, starts: Ints, whole: bool) -> "Blocks":
         """From the first row of each block, and then the number of rows."""
         count = len(starts) - 1
-        return cls(np.repeat(np.arange(count, dtype=np.int32), np.diff(starts)), count, whole)
+        return cls(
+            np.repeat(np.arange(count, dtype=np.min_scalar_type(-count)), np.diff(starts)), count, whole
+        )
 
     @classmethod
     def of(cls, episode_starts: Ints, fewest: int) -> "Blocks":

@@ -131,7 +131,7 @@ def _traits(panel: Panel, turns: bool) -> Iterator[tuple[str, Floats | Ints]]:
 
     def moments(variable: Variable) -> tuple[Floats, Floats]:
         table, column, *_ = variable.features(_LABELS)
-        vectors = table[:, column[:-1]].reshape(len(table), players, -1)
+        vectors = table[:, column].reshape(len(table), players, -1)
         there = np.maximum((variable.codes.values >= 0).reshape(players, -1).sum(axis=0), 1)
         mean = vectors.sum(axis=1) / there
         return mean, np.sqrt(np.maximum((vectors**2).sum(axis=(0, 1)) / there - (mean**2).sum(axis=0), 0))

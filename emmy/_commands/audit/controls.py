@@ -11,7 +11,7 @@ from emmy._commands.audit.entries import AuditControls, PlantedLink
 from emmy._commands.audit.findings import Settings, Tested, corrected
 from emmy._estimators.columns import Codes
 from emmy._kernels.counting import run_starts
-from emmy._link.evidence import Evidence, measure
+from emmy._link.evidence import joint_p_value, measure
 from emmy._link.link import Link
 from emmy._link.variables import Variable
 from emmy._link.verdict import shortfall
@@ -65,13 +65,11 @@ def _plant(test: Tested, tests: int, settings: Settings) -> PlantedLink:
     """The target is made to copy the ghost, with which it has no link of its own, at some of its steps."""
     link = ghost(test)
 
-    def planted(coupling: float, trial: int) -> Evidence:
-        return planted_on(link, coupling, settings.alpha, settings.rng("plant", coupling, trial))
-
     def shown(rung: int) -> bool:
         hits = misses = 0
         while hits < _PLANTINGS - _MISSES and misses <= _MISSES:
-            found = planted(_COUPLINGS[rung], hits + misses).p_value * tests <= settings.alpha
+            rng = settings.rng("plant", _COUPLINGS[rung], hits + misses)
+            found = joint_p_value(planted_on(link, _COUPLINGS[rung], rng)) * tests <= settings.alpha
             hits, misses = hits + found, misses + (not found)
         return misses <= _MISSES
 
@@ -85,11 +83,11 @@ def _plant(test: Tested, tests: int, settings: Settings) -> PlantedLink:
     return PlantedLink(**test.keys, smallest_coupling=_COUPLINGS[rung] if rung >= 0 else None)
 
 
-def planted_on(link: Link, coupling: float, alpha: float, rng: np.random.Generator) -> Evidence:
-    """The evidence once the target copies the source at this share of its steps."""
+def planted_on(link: Link, coupling: float, rng: np.random.Generator) -> Link:
+    """The link once the target copies the source at this share of its steps."""
     seen = link.act(link.lag)
     copies = (link.exposure.values >= 0) & link.own(0).known & (rng.random(len(link.timeline)) < coupling)
-    return measure(replace(link, target=_copying(link.target, link.source.take(seen.at), copies)), alpha, rng)
+    return replace(link, target=_copying(link.target, link.source.take(seen.at), copies))
 
 
 def _copying(target: Variable, seen: Variable, copies: Mask) -> Variable:

@@ -8,6 +8,7 @@ from emmy._commands.audit.controls import planted_on
 from emmy._commands.audit.entries import LinkReading
 from emmy._commands.audit.findings import Settings, Tested
 from emmy._commands.audit.wording import looked_at
+from emmy._link.evidence import measure
 from emmy._link.verdict import shortfall
 from emmy._stats.verdict import STRONG
 
@@ -28,7 +29,8 @@ def confirmed(
     def found(at: int) -> bool:
         test = tests[at]
         assert test.ask
-        evidence = planted_on(test.ask(()), STRONG, settings.alpha, settings.rng("text", test.keys))
+        rng = settings.rng("text", test.keys)
+        evidence = measure(planted_on(test.ask(()), STRONG, rng), settings.alpha, rng)
         return evidence.p_value * count * test.tries <= settings.alpha
 
     tried = sorted(set(proxy.values()))

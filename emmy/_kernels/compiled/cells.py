@@ -10,9 +10,9 @@ _CHUNK = 256
 
 
 @kernel
-def cell_products(design: Floats, order: Ints, starts: Ints) -> Floats:
+def add_cell_products(design: Floats, order: Ints, starts: Ints, out: Floats) -> None:
     width = len(design)
-    out, buffer = np.zeros((len(starts) - 1, width, width)), np.empty((width, _CHUNK))
+    buffer = np.empty((width, _CHUNK))
     for cell in range(len(out)):
         if starts[cell] == starts[cell + 1]:
             continue
@@ -25,7 +25,6 @@ def cell_products(design: Floats, order: Ints, starts: Ints) -> Floats:
         for j in range(width):
             for k in range(j):
                 out[cell, k, j] = out[cell, j, k]
-    return out
 
 
 @kernel

@@ -75,11 +75,27 @@ def moved(rows: Ints, age: Ints, back: int) -> Ints:
 
 
 @kernel
-def shifted(age: Ints, back: int) -> Ints:
-    out = np.full(len(age), -1, np.int32)
-    reach = age[max(-back, 0) :]
+def earlier(values: Ints, age: Ints, back: int) -> Ints:
+    out, steps = np.full_like(values, -1), min(abs(back), len(age))
+    now, then, reach = out[steps * (back > 0) :], values[steps * (back < 0) :], age[steps:]
     for row in range(len(reach)):
-        out[row] = row - back if reach[row] >= abs(back) else -1
+        now[row] = then[row] | -np.int8(reach[row] < steps)
+    return out
+
+
+@kernel
+def fetch(values: Ints, rows: Ints) -> Ints:
+    out = np.empty(len(rows), values.dtype)
+    for i in range(len(rows)):
+        out[i] = values[np.uint64(rows[i])] if rows[i] >= 0 else -1
+    return out
+
+
+@kernel
+def coarsening(codes: Ints, levels: int, coarser: Ints) -> Ints:
+    out = np.zeros(levels, np.int32)
+    for row in range(len(codes)):
+        out[np.uint32(codes[row])] = coarser[row]
     return out
 
 

@@ -10,56 +10,65 @@ _CHUNK = 1024  # samples summed in float32, in cache, before they join a float64
 
 
 @kernel
-def gather(table: Floats, index: Ints, at: Ints, rows: Ints, out: Floats) -> None:
-    places = np.empty(_CHUNK, np.uint32)
-    last_row, last_place = np.uint32(len(index) - 1), np.uint32(table.shape[1] - 1)
-    for start in range(0, len(rows), _CHUNK):
-        part = rows[start : start + _CHUNK]
-        for i in range(len(part)):
-            row = min(np.uint32(at[np.uint32(part[i])]), last_row)
-            places[i] = min(np.uint32(index[row]), last_place)
-        for j in range(len(out)):
-            values, column = table[j], out[j, start : start + _CHUNK]
-            for i in range(len(column)):
-                column[i] = values[places[i]]
+def gather(table: Floats, places: Ints, out: Floats) -> None:
+    last = np.uint32(table.shape[1] - 1)
+    for j in range(len(out)):
+        values, column = table[j], out[j]
+        for i in range(len(places)):
+            column[i] = values[min(np.uint32(places[i]), last)]
 
 
 @kernel
-def running_means(table: Floats, index: Ints, age: Ints, keeps: Floats, at: Ints, out: Floats) -> None:
-    means, (a, b) = np.zeros((len(age) + 1, 2), np.float32), keeps
-    last_row, last_place = np.uint32(len(age)), np.uint32(table.shape[1] - 1)
-    for j in range(len(table)):
-        first = second = first_weight = second_weight = np.float32(0)
-        for t in range(len(age)):
-            if age[t] == 0:
-                first = second = first_weight = second_weight = np.float32(0)
-            value = table[j, min(np.uint32(index[t]), last_place)]
-            first, first_weight = a * first + value, a * first_weight + np.float32(1)
-            second, second_weight = b * second + value, b * second_weight + np.float32(1)
-            means[t, 0], means[t, 1] = first / first_weight, second / second_weight
-        for i in range(len(at)):
-            row = min(np.uint32(at[i]), last_row)
-            out[0, j, i], out[1, j, i] = means[row, 0], means[row, 1]
+def corners(table: Floats, places: Ints, out: Floats) -> None:
+    for j in range(len(out)):
+        corner, column = np.int8(min(j + 1, table.shape[1] - 1)), out[j]
+        below, own, above = table[j, 0], table[j, corner], table[j, max(table.shape[1] - 2, 0)]
+        for i in range(len(places)):
+            at = places[i]
+            column[i] = np.float32(0) if at < 0 else below if at < corner else own if at == corner else above
 
 
 @kernel
-def level_totals(left: Floats, codes: Ints, levels: int) -> Floats:
-    sums = np.zeros((levels, len(left) + 2))
+def running_means(
+    table: Floats, index: Ints, age: Ints, weights: Floats, rows: Ints, back: int, out: Floats
+) -> None:
+    """Each sum waits for its last step, so two dimensions are taken side by side."""
+    zero, one = np.float32(0), np.float32(1)
+    missing, oldest = np.uint32(table.shape[1] - 1), np.uint32(weights.shape[1] - 1)
+    for j in range(0, len(table), 2):
+        k, t = min(j + 1, len(table) - 1), 0
+        p = q = u = v = zero
+        for i in range(len(rows)):
+            row = rows[i] - back
+            if rows[i] < 0 or age[np.uint32(rows[i])] < back:
+                out[0, j, i] = out[1, j, i] = out[0, k, i] = out[1, k, i] = zero
+                continue
+            if row != t and (row < t - 1 or row - t > min(age[row], oldest)):
+                t, p, q, u, v = row - min(age[row], oldest), zero, zero, zero, zero
+            while t <= row:
+                place, old = min(np.uint32(index[np.uint64(t)]), missing), np.uint32(age[np.uint64(t)])
+                a, b = weights[0, min(old, oldest)], weights[1, min(old, oldest)]
+                x, y, t = table[j, place], table[k, place], t + 1
+                p, q = p * (one - a) + a * x, q * (one - b) + b * x
+                u, v = u * (one - a) + a * y, v * (one - b) + b * y
+            out[0, j, i], out[1, j, i], out[0, k, i], out[1, k, i] = p, q, u, v
+
+
+@kernel
+def add_level_totals(left: Floats, codes: Ints, out: Floats) -> None:
     for i in range(len(codes)):
         cell, squares = np.uint32(codes[i]), 0.0
         for j in range(len(left)):
-            sums[cell, j + 2] += left[j, i]
+            out[cell, j + 2] += left[j, i]
             squares += left[j, i] ** 2
-        sums[cell, 0] += 1
-        sums[cell, 1] += squares
-    return sums.T
+        out[cell, 0] += 1
+        out[cell, 1] += squares
 
 
 @kernel
-def level_sums(design: Floats, codes: Ints, runs: Ints, rising: bool, levels: int) -> Floats:
-    found = np.zeros((len(design), levels))
+def add_level_sums(design: Floats, codes: Ints, runs: Ints, rising: bool, out: Floats) -> None:
     for v in range(len(design)):
-        row, sums = design[v], found[v]
+        row, sums = design[v], out[v]
         for r in range(len(runs) - 1):
             part, level = row[runs[r] : runs[r + 1]], codes[runs[r]]
             if rising:
@@ -74,7 +83,6 @@ def level_sums(design: Floats, codes: Ints, runs: Ints, rising: bool, levels: in
         if not len(runs):
             for i in range(len(row)):
                 sums[np.uint32(codes[i])] += row[i]
-    return found
 
 
 @kernel
@@ -169,3 +177,28 @@ def whiten(gram: Floats) -> Floats:
                 new[k] /= np.sqrt(left)
             rank += 1
     return basis[:rank]
+
+
+@kernel
+def fit_slopes(grams: Floats, held: Ints, own: Ints) -> tuple[Floats, int]:
+    slopes, ranks = np.zeros((len(grams), grams.shape[1], len(own))), 0
+    squares, cross = np.empty((len(held), len(held))), np.empty((len(own), len(held)))
+    for part in range(len(grams)):
+        for i in range(len(held)):
+            for j in range(len(held)):
+                squares[i, j] = grams[part, held[i], held[j]]
+            for k in range(len(own)):
+                cross[k, i] = grams[part, held[i], own[k]]
+        basis = whiten(squares)
+        ranks += len(basis)
+        for k in range(len(own)):
+            fit = np.zeros(len(held))
+            for r in range(len(basis)):
+                along = 0.0
+                for j in range(len(held)):
+                    along += basis[r, j] * cross[k, j]
+                for j in range(len(held)):
+                    fit[j] += basis[r, j] * along
+            for j in range(len(held)):
+                slopes[part, held[j], k] = fit[j]
+    return slopes, ranks
