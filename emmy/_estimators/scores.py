@@ -63,9 +63,19 @@ def common_scores(numbers: Floats) -> Floats:
 
 def binned(numbers: Floats, columns: int = 1) -> Codes:
     """Bins of about equal counts: so many that `columns` like this, crossed, give ∜rows cells."""
-    known = ~np.isnan(numbers)
-    bins = int(np.clip(known.sum() ** (0.25 / columns), 2, MOST_BINS))
-    cuts = np.quantile(numbers[known], np.arange(1, bins) / bins, method="lower") if known.any() else [0.0]
-    # A heap of ties at the top must not swallow the bin below it.
-    cuts = np.minimum(cuts, np.nextafter(numbers[known].max(initial=-np.inf), -np.inf))
-    return compact(np.where(known, np.searchsorted(cuts, numbers), -1), bins)[0]
+    missing = np.isnan(numbers)
+    ordered = np.sort(numbers[~missing])
+    bins = int(np.clip(len(ordered) ** (0.25 / columns), 2, MOST_BINS))
+    keys = -missing.astype(np.int32)
+    if len(ordered):
+        cuts = ordered[(np.arange(1, bins) / bins * (len(ordered) - 1)).astype(int)]
+        # A heap of ties at the top must not swallow the bin below it.
+        keys += (numbers > np.minimum(cuts, np.nextafter(ordered[-1], -np.inf))[:, None]).sum(0, np.int8)
+    return compact(keys, bins)[0]
+
+
+def quantiles(numbers: Floats, shares: Floats) -> Floats:
+    """As `np.quantile` along the last axis, which takes ten times as long as a sort to find several."""
+    ordered, places = np.sort(numbers), shares * (numbers.shape[-1] - 1)
+    below, above = (ordered[..., near(places).astype(int)] for near in (np.floor, np.ceil))
+    return np.asarray(below + (above - below) * (places % 1))

@@ -82,24 +82,34 @@ def adoption(
     alpha: float,
 ) -> Adoption | None:
     """`labels` are those of the source's corners. `stratum` is each row's, if the mapping turns with it."""
-    act, last, now = (codes.values for codes in (link.exposure, link.own(1).codes, link.own(0).codes))
-    rows = np.flatnonzero(((act | last | now) >= 0) & (act != last) & (act < link.target.codes.levels))
-    if match.mapping is None or not len(rows):
+    offered, levels = _offered(link), link.target.codes.levels
+    offers, plays = (tally(codes, levels)[:-1] for codes in (offered, link.target.codes.values))
+    if match.mapping is None or not (count := int(offers.sum())):
         return None
-    act = look_up(act, rows)
-    took = look_up(now, rows) == act
-    value = float(took.mean())
-    worth = len(rows) / blocks.take(rows).inflation(took - value, alpha)
+    corner = np.full(max(link.source.codes.levels, levels), len(labels) - 1, np.int32)
+    corner[labels[labels != POOLED]] = np.flatnonzero(labels != POOLED)
+    copied, differ, took = match.mapping == labels, offered >= 0, offered == link.target.codes.values
+    if stratum is None:
+        mapped = copied[0, corner[:levels]] @ offers
+    else:
+        mapped = copied[stratum[differ], corner[offered[differ]]].sum()
+    del offered
+    rows = np.flatnonzero(differ)
+    took, blocks = look_up(took, rows), blocks.take(rows)
+    value = int(np.count_nonzero(took)) / count
+    worth = count / blocks.inflation(took - np.float32(value), alpha)
     # In the phantom, value = κ · (the mapping gives the source's act) + (1 − κ) · without. As κ nears 1 that
     # leaves `without` open, and it falls back on how often the target plays those acts at all.
-    corner = np.full(link.source.codes.levels, len(labels) - 1, np.int32)
-    corner[labels[labels != POOLED]] = np.flatnonzero(labels != POOLED)
-    cell = look_up(corner, act) + (0 if stratum is None else look_up(stratum, rows) * len(labels))
-    linked = coupling.value * float(look_up((match.mapping == labels).ravel(), cell).mean())
-    plays, offers = (tally(codes, link.target.codes.levels)[:-1] for codes in (now, act))
-    usual = float(plays @ offers / plays.sum() / len(rows))
+    linked, usual = coupling.value * float(mapped) / count, float(plays @ offers / plays.sum() / count)
     doubt = critical(alpha) ** 2 / worth / max(1 - coupling.value, 1e-6)
     without = (value - linked + doubt * usual) / (1 - coupling.value + doubt)
     return Adoption(
         value, binomial_limits(value * worth, (1 - value) * worth, alpha), min(max(without, 0.0), 1.0)
     )
+
+
+def _offered(link: Link) -> Ints:
+    """The source's act, where the target could adopt it and its last one differed; elsewhere -1."""
+    (act, _), (last, levels) = link.exposure, link.own(1).codes
+    closed = (act == last) | (act >= levels) | (last < 0) | ~link.own(0).known
+    return np.asarray(act | -closed.view(np.int8))

@@ -17,7 +17,8 @@ from emmy._kernels.counting import group, look_up, run_starts, tally
 from emmy._link.variables import MOST_LABELS, Step
 
 _HELD_ROWS = 2**17  # up to so many are one chunk, and what is made of them is kept
-_CHUNK_CELLS = 2**16  # rows × dimensions of one term, so that a dozen terms stay in the processor's cache
+_CHUNK_CELLS = 60_000  # rows × dimensions of one term, so that a dozen terms stay in the processor's cache
+_LINE = 16  # float32 in a cache line
 _NO_RUNS = np.zeros(0, np.int64)
 
 Made = TypeVar("Made")
@@ -86,7 +87,7 @@ class Design:
     def __init__(self, timeline: Timeline, rows: Ints, labels: int = MOST_LABELS, width: int = 1) -> None:
         """`width` is that of a usual term."""
         self._timeline, self.rows, self._labels = timeline, rows, labels
-        size = _HELD_ROWS if len(rows) <= _HELD_ROWS else _CHUNK_CELLS // width
+        size = _HELD_ROWS if len(rows) <= _HELD_ROWS else _CHUNK_CELLS // (width * _LINE) * _LINE
         self.chunks = [slice(at, min(at + size, len(rows))) for at in range(0, max(len(rows), 1), size)]
         self._places: dict[Step | RunningMeans, Ints] = {}
         self._means: dict[RunningMeans, Floats] = {}
@@ -106,7 +107,7 @@ class Design:
     def of(self, terms: Sequence[Regressor], chunk: slice = slice(None)) -> Floats:
         """[variable, row], as a new array."""
         ends = list(accumulate(map(self.width, terms), initial=0))
-        columns = np.empty((ends[-1], len(self.rows[chunk])), np.float32)
+        columns = aligned(ends[-1], len(self.rows[chunk]))
         for term, (start, stop) in zip(terms, pairwise(ends), strict=True):
             self._fill(term, chunk, columns[start:stop])
         return columns
@@ -126,13 +127,19 @@ class Design:
             step = term.step
             table, column, *_ = step.variable.features(self._labels)
             if term not in self._places:
-                aligned = step.start is self._timeline.rows
-                self._places[term] = self.rows if aligned else look_up(step.start, self.rows)
+                in_step = step.start is self._timeline.rows
+                self._places[term] = self.rows if in_step else look_up(step.start, self.rows)
             back, weights = step.earlier[1] if step.earlier else 0, _weights(term.half_lives)
             means = out.reshape(len(weights), len(table), -1)
             regression.running_means(table, column, term.age, weights, self._places[term][chunk], back, means)
             if len(self.chunks) == 1:  # they are slow to take
                 self._means[term] = out.copy()
+
+
+def aligned(variables: int, rows: int) -> Floats:
+    """An empty array that starts on a cache line. Vectors that straddle two take twice as long to load."""
+    spare = np.empty(variables * rows + _LINE, np.float32)
+    return spare[-spare.ctypes.data // spare.itemsize % _LINE :][: variables * rows].reshape(variables, rows)
 
 
 @cache

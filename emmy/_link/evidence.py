@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from emmy._estimators.columns import Codes
-from emmy._estimators.tables import CountTable
 from emmy._link.bound import Extent
 from emmy._link.coupling import Match, adoption, stretch
 from emmy._link.curves import curved
@@ -102,7 +101,7 @@ def measure(link: Link, alpha: float, rng: np.random.Generator) -> Evidence:
     if not len(link.timeline):
         return Evidence.untested(link.metric, alpha, "no row has both agents' actions")
     runs = link.runs
-    found, table = plain(link, runs, alpha, rng)
+    found = plain(link, runs, alpha, rng)
     fit = None if found.obstacle else Fit(link)
     if fit and fit.obstacle:
         found = replace(found, obstacle=fit.obstacle)
@@ -124,12 +123,13 @@ def measure(link: Link, alpha: float, rng: np.random.Generator) -> Evidence:
     left_by = left_by if link.control is None else {}  # the arm, and not each rival, is what it must beat
     left_by["together"] = float(chosen.seen.information)
     # Where chance is the only rival, the table's test is exact, unless `given` was cut into bins for it.
-    if rivals or table is None or any(column.scores is not None for column in link.given):
+    if rivals or not found.labels or any(column.scores is not None for column in link.given):
         evidence = evidence.against(rivals, p_value)
 
     gain = fit.shrinkage(chosen.seen, terms, left) if test.by_stratum else 1.0
     match, strength = _strength(test, gain, alpha)
-    strength = unpooled(strength, link, table, fit.labels, found.p_value <= alpha)
+    if found.labels > fit.labels and link.source.shares is None and found.p_value <= alpha:
+        strength = _unpooled(strength, link, fit.labels)
     stratum = None
     if test.by_stratum:
         stratum = np.zeros(len(link.timeline), np.int32)
@@ -230,26 +230,15 @@ def _bits(seen: Covariance, spread: float, found: Plain) -> float:
     return explained / spread / 2 * found.bits_per_nat
 
 
-def unpooled(
-    strength: Strength, link: Link, table: CountTable | None, labels: int, beats_chance: bool
-) -> Strength:
+def _unpooled(strength: Strength, link: Link, labels: int) -> Strength:
     """Undo what pooling the rarest labels did, going by what it does with no rival allowed for."""
-    if (
-        table is None
-        or max(table.sources, table.targets) <= labels
-        or link.source.shares is not None
-        or not beats_chance
-    ):
-        return strength
     source, target = link.source.features(labels), link.target.features(labels)
     seen, own = (
         Codes(np.where(link.exposure.values < 0, -1, link.act(link.lag).read(source.column)), labels),
         Codes(target.column, labels),
     )
-    whole, kept = (
-        table_coupling(table),
-        table_coupling(replace(link.pair, source=seen, target=own).tabulate()[1]),
-    )
+    pairs = link.pair, replace(link.pair, source=seen, target=own)
+    whole, kept = (table_coupling(pair.tabulate()[1]) for pair in pairs)
     hidden, value, (low, high) = max(whole - kept, 0.0), strength.coupling.value, strength.coupling.interval
     value = min(value + hidden * min(value / (kept + TINY), 1.0), 1.0)
     return replace(strength, coupling=Coupling(value, (low, min(high + hidden, 1.0))))

@@ -116,7 +116,8 @@ class Fit:
         choices = [rivals.cells(link, rows, own)]
         if link.given and own:
             choices += [rivals.cells(link, rows, []), rivals.cells(link, rows, own, given=False)]
-        return compact(*join([thick(cells) for cells in choices], len(rows)))[0]
+        values, levels = compact(*join([thick(cells) for cells in choices], len(rows)))[0]
+        return Codes(values.astype(np.min_scalar_type(-levels)), levels)
 
     def shrinkage(self, seen: Covariance, terms: Sequence[Term], found: Residuals) -> float:
         """By what factor mappings that differ by stratum read low, as the terms are fitted across strata.
@@ -133,15 +134,23 @@ class Fit:
         left *= self.marks[self.tested[0]] if self.tested else 1
         return float((found.of("target")[0] * left).sum() / ((left**2).sum() + NEGLIGIBLE))
 
-    def sums(self, found: Residuals, *, by_stratum: bool) -> Sums:
+    def sums(self, *ways: tuple[Residuals, bool]) -> list[Sums]:
+        """For residuals, and then any first few of them: each pooled or, if True, by stratum."""
+        found = [self._empty_sums(*way) for way in ways]
+        for chunk, left in enumerate(ways[0][0]):
+            for sums in found:
+                sums.add(chunk, left)
+        return found
+
+    def _empty_sums(self, left: Residuals, by_stratum: bool) -> Sums:
         if by_stratum not in self._cells:
             sizes = np.diff(self._cuts)
             rounds = Codes(np.repeat(np.arange(len(sizes), dtype=np.int8), sizes), len(sizes))
             parts = self.strata if by_stratum else rounds
-            self._cells[by_stratum] = Cells(self.marks, parts, self.blocks, found.chunks)
+            self._cells[by_stratum] = Cells(self.marks, parts, self.blocks, left.chunks)
         cells, rows = self._cells[by_stratum], len(self.rows) * self.worth
-        spare = rows - found.spent - len(cells.parts) * (1 + len(found.spans["seen"]))
-        return Sums(found, cells, rows / max(spare, 1e-6), pooled=not by_stratum)
+        spare = rows - left.spent - len(cells.parts) * (1 + len(left.spans["seen"]))
+        return Sums(left.spans, cells, rows / max(spare, 1e-6), pooled=not by_stratum)
 
 
 def _responses(link: Link) -> tuple[Mapping[str, Sequence[Step]], Mask, dict[str, Mask]]:

@@ -20,18 +20,18 @@ class JointTest:
         self.fit = fit
         self.terms, self.left = allowing_for_all(fit)
         self._alone: dict[str, tuple[Covariance, float]] = {}
-        pooled = fit.sums(self.left, by_stratum=False)
+        stratified = [(self.left.up_to("seen", "older"), True)] * (fit.strata.levels > 1)
+        pooled, *apart = fit.sums((self.left, False), *stratified)
         self.spread = pooled.spread("target")
         """What the rivals leave of the target's squares, in each dimension."""
         self.tested = [self._bound(pooled)]
         """With one mapping for all the rows; and with one for each stratum, if they clearly differ."""
         self.untested: list[Bound | Excess] = []
         """The latter if they do not. It can still keep a link from being ruled out."""
-        if fit.strata.levels > 1:
-            sums = fit.sums(self.left.up_to("seen", "older"), by_stratum=True)
+        for sums in apart:
             seen = sums.covariance("target", "seen", ["older"], fit.tested)
             if seen.uneven_p <= SIDE**2:
-                self.tested.append(self._bound(fit.sums(self.left, by_stratum=True)))
+                self.tested.append(self._bound(*fit.sums((self.left, True))))
             else:
                 self.untested.append(Bound.none(seen) if fit.link.control is None else self._bound(sums))
         self.by_stratum = len(self.tested) > 1
@@ -52,7 +52,7 @@ class JointTest:
         """What one rival leaves of the link, and of the target's spread."""
         if rival not in self._alone:
             fit = self.fit
-            sums = fit.sums(fit.residuals(self.terms[rival], ["target", "seen"]), by_stratum=self.by_stratum)
+            (sums,) = fit.sums((fit.residuals(self.terms[rival], ["target", "seen"]), self.by_stratum))
             self._alone[rival] = sums.covariance("target", "seen", (), fit.tested), sums.spread("target")
         return self._alone[rival]
 

@@ -102,7 +102,8 @@ class Search:
                 *(products(left, left, 0, left.shape[1], True) for left in (source, target)),
             ]
             sums = list(map(np.add, sums, more))
-        by_round, by_run, across, along = *sums[:2], *map(_dimensions, sums[2:])
+        by_round, by_run, *squares = sums
+        across, along = map(_dimensions, squares)
         self._dimensions, self._signal = across * along, STRONG * math.sqrt(stretch / across)
         self._odds = [self._of_windows(by_round)]
         if self._runs * SMALLEST >= 1:

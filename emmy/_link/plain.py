@@ -35,26 +35,25 @@ class Plain:
     rows_per_cell: float = math.inf
     bits_per_nat: float = 1 / _LN2
     """What turns second-order information into bits, at the rate that the log shows."""
+    labels: int = 0
+    """Of the agent that has more; 0 if either's acts are numbers."""
 
 
-def plain(
-    link: Link, runs: DistinctRuns, alpha: float, rng: np.random.Generator
-) -> tuple[Plain, CountTable | None]:
-    """With the table of counts, if both agents' acts are labels."""
+def plain(link: Link, runs: DistinctRuns, alpha: float, rng: np.random.Generator) -> Plain:
     rows, table = link.pair.tabulate()
     if not len(rows):
         return Plain(
             obstacle="no row has both agents' actions" + " and the steps before them" * bool(link.lag)
-        ), None
+        )
     if link.source.scores is not None or link.target.scores is not None:
-        return _of_scores(link, rows.astype(np.int32), table, runs, alpha), None
+        return _of_scores(link, rows.astype(np.int32), table, runs, alpha)
     value, chance = table.bits(correction("auto")), against_chance(table, alpha, rng)
     obstacle = _constant(link, table) or _untestable(link, table, chance.variance)
     blocks = runs.interval_blocks.take(rows)
     binned = " within bins of `given`" * any(column.scores is not None for column in link.given)
     rough = "rough " if rows_per_cell(table) < ROUGH else ""
     pearson = float((table.count**2 / table.expected).sum()) - table.rows
-    found = Plain(
+    return Plain(
         len(rows),
         f"tapered Grassberger estimate{binned}; {chance.method}; "
         f"{rough}noncentral χ² interval over {blocks.unit}",
@@ -65,8 +64,8 @@ def plain(
         chance.p_value,
         rows_per_cell(table),
         (2 * table.nats / pearson if pearson > 1e-6 else 1.0) / _LN2,
+        max(table.sources, table.targets),
     )
-    return found, table
 
 
 def _of_scores(link: Link, rows: Ints, table: CountTable, runs: DistinctRuns, alpha: float) -> Plain:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from emmy._base.types import Floats
 from emmy._kernels import regression
-from emmy._link.design import Design, Factor, Regressor, Term
+from emmy._link.design import Design, Factor, Regressor, Term, aligned
 from emmy._link.variables import Step
 
 _SETTLED = 1e-3  # a sweep that removes fewer squares than this is the last
@@ -37,9 +37,9 @@ class Residuals:
         stop = max(self.spans[name].stop for name in names if name in self.spans)
         return replace(self, spans={name: span for name, span in self.spans.items() if span.stop <= stop})
 
-    def at(self, chunk: slice) -> Floats:
-        """[variable, row]."""
-        return self._left(chunk, self.width)
+    def __iter__(self) -> Iterator[Floats]:
+        """Each chunk's [variable, row]."""
+        return (self._left(chunk, self.width) for chunk in self.chunks)
 
     def by_chunk(self, *names: str) -> Iterator[tuple[slice, list[Floats]]]:
         spans = [self.spans[name] for name in names]
@@ -83,16 +83,16 @@ class Regression:
         ends = list(accumulate(widths, initial=1))
         spans = {name: range(*span) for name, span in zip(responses, pairwise(ends), strict=True)}
         left, chunks = partial(self._left, own.tolist(), slopes), self._design.chunks
-        if len(chunks) > 1:
-            return Residuals(spans, spent, chunks, left)
-        whole = left(chunks[0], ends[-1])
-        return Residuals(spans, spent, chunks, lambda _, width: whole[:width])
+        return Residuals(spans, spent, chunks, left if len(chunks) > 1 else _kept(left))
 
     def _left(self, own: list[int], slopes: Floats, chunk: slice, width: int) -> Floats:
         batches = [(span, made(chunk)) for span, made in self._batches if span.stop <= slopes.shape[1]]
-        variables = [variable for _, columns in batches for variable in columns]
-        left = np.empty((width, chunk.stop - chunk.start), np.float32)
-        left[0], left[1:] = 1, [variables[at] for at in own[: width - 1]]
+        left = aligned(width, chunk.stop - chunk.start)
+        left[0] = 1
+        for span, columns in batches:
+            for out, at in zip(left[1:], own, strict=False):
+                if at in span:
+                    out[:] = columns[at - span.start]
         for span, columns in batches:
             some = slopes[:, span.start : span.stop, : width - 1]
             if len(used := np.flatnonzero(some.any(axis=(0, 2)))):
@@ -130,12 +130,7 @@ class Regression:
         raw = design.held(partial(design.of, terms))
         if not factors:
             return raw
-        sums = [np.zeros((width, factor.codes.levels)) for factor in factors]
-        for chunk in design.chunks:
-            columns = raw(chunk)
-            for factor, out in zip(factors, sums, strict=True):
-                regression.add_level_sums(columns, *factor.layout(chunk), out)
-        effects = self._effects([one.T for one in sums])
+        effects = self._effects(self._level_sums(raw, width))
 
         def swept(chunk: slice) -> Floats:
             columns = raw(chunk)
@@ -144,6 +139,14 @@ class Regression:
             return columns
 
         return design.held(swept)
+
+    def _level_sums(self, raw: Callable[[slice], Floats], width: int) -> list[Floats]:
+        sums = [np.zeros((width, factor.codes.levels)) for factor in self._factors]
+        for chunk in self._design.chunks:
+            columns = raw(chunk)
+            for factor, out in zip(self._factors, sums, strict=True):
+                regression.add_level_sums(columns, *factor.layout(chunk), out)
+        return [np.ascontiguousarray(one.T) for one in sums]
 
     def _effects(self, sums: list[Floats]) -> list[Floats]:
         """Take each factor's means out in turn, until the others have nothing more to remove.
@@ -158,9 +161,8 @@ class Regression:
             settled = settled + 1 if np.einsum("lv,lv->v", means, sums[at]).max() < _SETTLED else 1
             if settled == len(factors):
                 break
-            sums = [
-                0 * one if to == at else one - self._shared[to, at] @ means for to, one in enumerate(sums)
-            ]
+            for other, left in enumerate(sums):
+                left -= left if other == at else self._shared[other, at] @ means
         return [np.ascontiguousarray(effect.T) for effect in effects]
 
     @cached_property
@@ -170,6 +172,18 @@ class Regression:
             shared[a, b] = self._factors[a].crossed(self._factors[b])
             shared[b, a] = shared[a, b].T
         return shared
+
+
+def _kept(left: Callable[[slice, int], Floats]) -> Callable[[slice, int], Floats]:
+    """For rows that are one chunk: they are made anew only if more variables are asked for."""
+    widest: Floats = np.empty(0)
+
+    def kept(chunk: slice, width: int) -> Floats:
+        nonlocal widest
+        widest = widest if width <= len(widest) else left(chunk, width)
+        return widest[:width]
+
+    return kept
 
 
 def factors_in(terms: Sequence[Term]) -> list[Factor]:

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from emmy._base.types import Floats, Ints
+from emmy._estimators.columns import Codes
 from emmy._estimators.timeline import Timeline
 from emmy._kernels.counting import tally
 from emmy._kernels.scans import repeat_rates
@@ -29,15 +30,15 @@ def period(agents: Iterable[tuple[Variable, Timeline]], worth: float) -> int | N
     for variable, timeline in agents:
         known = _scanned.get(variable)
         if known is None or known[0] is not timeline:
-            known = _scanned[variable] = timeline, _repeats(variable.ranks().values, timeline.age)
+            known = _scanned[variable] = timeline, _repeats(variable.codes, timeline.age)
         total += known[1]
     scores = total[0] / np.sqrt(total[1] / worth + 1e-9)
     return int(_PERIODS[scores.argmax(), 0]) if scores.max() > _CLEAR else None
 
 
-def _repeats(codes: Ints, age: Ints) -> Floats:
+def _repeats(codes: Codes, age: Ints) -> Floats:
     """For each period, how much more one agent repeats itself at its multiples; and the variance of that."""
-    values = codes[:_SCANNED_ROWS]
+    values = Variable(Codes(codes.values[:_SCANNED_ROWS], codes.levels)).ranks().values
     rates, rows = repeat_rates(values, age[:_SCANNED_ROWS], 2 * LONGEST_PERIOD)
     shares = tally(values, MOST_LABELS)[:-1] / max(rows[0], 1)
     chance = float(shares @ shares)

@@ -44,12 +44,12 @@ def crossings(link: Link, rows: Ints, fitted: Codes) -> list[Iterator[Codes]]:
         )
         clock = link.timeline.clock
         rounds = [[Codes(link.timeline.pick(clock, rows), int(clock.max()) + 1)]] if by_round else []
-        yield (codes := fitted)
+        codes = fitted
         for more in itertools.chain(rounds, steps):
-            coarser, codes = codes, join([codes, *more], len(rows))
+            coarser, codes = codes.levels, join([codes, *more], len(rows))
             if 2 * codes.levels > len(rows):
                 break
-            if codes.levels > coarser.levels:
+            if codes.levels > coarser:
                 yield codes
 
     return [chain(False), chain(True)]

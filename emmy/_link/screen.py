@@ -153,7 +153,7 @@ class Screen:
     def evidence(self, link: Link, pair: ScreenedPair, alpha: float, rng: np.random.Generator) -> Evidence:
         """The pair's plain Reading, beside what the screen saw."""
         runs = self._runs if len(link.timeline) == len(self._timeline) else link.runs
-        found = plain(link, runs, alpha, rng)[0]
+        found = plain(link, runs, alpha, rng)
         evidence = Evidence.by_chance(link, found, runs, alpha)
         if found.obstacle:
             return evidence

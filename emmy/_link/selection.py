@@ -1,8 +1,8 @@
 """Which terms the regression holds: each rival's own, and those that the log shows to bear on the agents."""
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -20,6 +20,7 @@ from emmy._link.variables import Step
 _ENTRY = 0.1  # terms let in by chance in a fit: one too many costs far less than one too few
 _PASSES, _ADMITTED = 3, 4  # so many times, the best few terms are let in
 _SAMPLED_ROWS = 30_000  # a term too faint to show in these is too faint to fake a link
+_AT_ONCE = 2**19  # numbers of the candidates' that are held together
 
 
 def allowing_for_all(fit: Fit) -> tuple[dict[str, list[Term]], Residuals]:
@@ -36,7 +37,7 @@ def allowing_for_all(fit: Fit) -> tuple[dict[str, list[Term]], Residuals]:
     options = [("third agent", step) for step in link.others]
     if link.has_time:
         options += [("habit", step) for step in rivals.remembered(link, bool(alone.get("rhythm")))]
-    crossings = _Crossings(fit, rivals.fitted_cells(link, fit.rows)) if link.has_time else None
+    crossings = _Crossings(fit) if link.has_time else None
     candidates = _Candidates(fit, [step for _, step in options])
     for passes in range(_PASSES + 1):
         found = fit.residuals(terms := all_of(alone))
@@ -69,7 +70,7 @@ def _levels_differ(fit: Fit, terms: Sequence[Term], cells: Codes) -> bool:
 
 def _totals(left: Residuals, name: str, cells: Sequence[Codes]) -> list[Floats]:
     """For each of the `cells`, [level, sum]: the rows, the residuals' squares, and then each dimension."""
-    totals = [np.zeros((some.levels, 2 + len(left.spans[name]))) for some in cells]
+    totals: list[Floats] = [np.zeros((some.levels, 2 + len(left.spans[name]))) for some in cells]
     for chunk, (values,) in left.by_chunk(name):
         for some, out in zip(cells, totals, strict=True):
             add_level_totals(values, some.values[chunk], out)
@@ -85,28 +86,32 @@ def level_spread(totals: Floats, within: Ints, worth: float) -> float:
     excess = ((np.einsum("lv,lv->l", sums, sums) * worth - squares) / rows).sum()
     # Residuals that sum to 0 lean away from each other, which would hide as much real spread.
     # The share of their squares that lies between the levels has the variance of a beta distribution.
-    rows, squares, parts = (np.bincount(within, one) for one in (rows, squares, None))
+    rows, squares, parts = (np.bincount(within, one) * 1.0 for one in (rows, squares, None))
     excess += (squares * (rows - parts) / np.maximum(rows * (rows - 1), 1)).sum()
     variance = 2 * squares**2 * (parts - 1) * (rows - parts) / np.maximum((rows - 1) ** 2 * (rows + 1), 1)
     return float(excess / (math.sqrt(variance.sum() / sums.shape[1]) + NEGLIGIBLE))
 
 
 class _Crossings:
-    """Cells finer than those `fitted`. Each chain of them is known by its finest, whose sums give all."""
+    """Cells finer than the fitted ones. Each chain is known by its finest, whose sums give all."""
 
-    def __init__(self, fit: Fit, fitted: Codes) -> None:
-        self._fit = fit
-        self._chains: list[tuple[Codes, list[Codes]]] = []
+    def __init__(self, fit: Fit, fitted: Codes | None = None) -> None:
+        self._fit, self._fitted = fit, fitted
+
+    @cached_property
+    def _chains(self) -> list[tuple[Codes, list[Codes]]]:
         """The rows' finest cells; and for each of those, its fitted cell and then ever finer ones."""
-        for chain in rivals.crossings(fit.link, fit.rows, fitted):
-            finer, stages = fitted, []
-            for coarser, finer in pairwise(chain):
-                above = coarsening(*finer, coarser.values)
+        link, rows, chains = self._fit.link, self._fit.rows, []
+        fitted = self._fitted or rivals.fitted_cells(link, rows)
+        for chain in rivals.crossings(link, rows, fitted):
+            cells, stages = fitted, list[Codes]()
+            for finer in chain:
+                above = coarsening(*finer, cells.values)
                 stages = [Codes(look_up(values, above), levels) for values, levels in stages]
-                stages.append(Codes(above, coarser.levels))
-            if stages:
-                own = Codes(np.arange(finer.levels, dtype=np.int32), finer.levels)
-                self._chains.append((finer, [*stages, own]))
+                cells, stages = finer, [*stages, Codes(above, cells.levels)]
+            own = Codes(np.arange(cells.levels, dtype=np.int32), cells.levels)
+            chains += [(cells, [*stages, own])] * bool(stages)
+        return chains
 
     def best(self, terms: Sequence[Term]) -> Codes | None:
         """The finest cells that clearly differ in what the source too leaves of the target.
@@ -123,7 +128,7 @@ class _Crossings:
             for stage in stages:
                 pooled = totals
                 if stage.levels < finest.levels:
-                    pooled = np.array([np.bincount(stage.values, one, stage.levels) for one in totals.T]).T
+                    pooled = np.array([np.bincount(stage.values, one) for one in totals.T], float).T
                 score = level_spread(pooled, coarsening(*stage, fitted.values), self._fit.worth)
                 clear += [(stage, finest)] * bool(special.ndtr(-score) * tries < _ENTRY / 10)
         if not clear:
@@ -139,22 +144,31 @@ class _Candidates:
         self._every, self._worth = len(fit.rows) // _SAMPLED_ROWS + 1, fit.worth
         rows = fit.rows[:: self._every].copy() if self._every > 1 else fit.rows
         design = Design(fit.link.timeline, rows, fit.labels)
-        self._columns, self._widths = design.of(steps), np.array([design.width(step) for step in steps], int)
-        self._squares = self._by_step(np.einsum("ij,ij->i", self._columns, self._columns)) + NEGLIGIBLE
-        self.open = np.ones(len(steps), bool)
+        self._widths = np.array([design.width(step) for step in steps], int)
+        size = max(_AT_ONCE // (len(rows) * int(self._widths.max(initial=1))), 1)
 
-    def _by_step(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, np.cumsum(self._widths) - self._widths)
+        def batches() -> Iterator[tuple[Floats, Floats]]:
+            each = (design.of(steps[first : first + size]) for first in range(0, len(steps), size))
+            return ((columns, np.einsum("ij,ij->i", columns, columns)) for columns in each)
+
+        self._batches = batches if self._every > 1 else list(batches()).__iter__
+        """Some candidates' columns at a time, with their squares. A long log's are not kept."""
+        self.open = np.ones(len(steps), bool)
 
     def telling(self, found: Residuals) -> list[int]:
         """The places of the open steps that bear on what is left of either agent, the clearest first."""
         if not self.open.any():
             return []
-        rows, best = self._columns.shape[1], np.zeros(len(self.open))
-        for left in found.of("target", "seen", every=self._every):
-            shared = self._by_step((products(self._columns, left, 0, rows, False) ** 2).sum(axis=1))
-            freedom = self._widths * len(left)
-            statistic = shared * rows * self._worth * freedom / (self._squares * ((left**2).sum() + 1))
+        both = found.of("target", "seen", every=self._every)
+        rows, best = both[0].shape[1], np.zeros(len(self.open))
+        sums = [
+            [squares, *((products(columns, left, 0, rows, False) ** 2).sum(axis=1) for left in both)]
+            for columns, squares in self._batches()
+        ]
+        squares, *shared = np.add.reduceat(np.hstack(sums), np.cumsum(self._widths) - self._widths, axis=1)
+        for left, own in zip(both, shared, strict=True):
+            freedom, noise = self._widths * len(left), float(np.einsum("ij,ij->", left, left)) + 1
+            statistic = own * rows * self._worth * freedom / ((squares + NEGLIGIBLE) * noise)
             clear = special.chdtrc(freedom, statistic) * 2 * self.open.sum() < _ENTRY
             best = np.maximum(best, (statistic - freedom) / np.sqrt(freedom) * clear * self.open)
         return [at for at in np.argsort(-best, kind="stable").tolist() if best[at] > 0]

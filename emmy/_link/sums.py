@@ -11,7 +11,6 @@ from emmy._estimators.columns import Codes
 from emmy._kernels.cells import add_cell_products, partial_products
 from emmy._kernels.counting import group, look_up, tally
 from emmy._kernels.regression import NEGLIGIBLE, eigen
-from emmy._link.regression import Residuals
 from emmy._stats.block_sums import TINY, Norm, sign_flip_p
 from emmy._stats.blocks import Blocks
 
@@ -123,26 +122,27 @@ class Cells:
         self.marks = {name: (kinds >> bit & 1).astype(bool) for bit, name in enumerate(marks)}
         self.parts = np.arange(parts.levels)[:, None] == kinds >> len(marks)
         """[part, kind of cell]. Only the kinds that occur are kept."""
-        self._count, first = len(kinds) * blocks.count, np.zeros(kinds[-1] + 1, np.int32)
-        first[kinds] = np.arange(0, self._count, blocks.count)
-        grouped = (group(look_up(first, keys[chunk]) + blocks.of_row[chunk], self._count) for chunk in chunks)
-        self._groups = [(order.astype(np.uint32), starts) for order, starts in grouped]
-
-    def products(self, left: Residuals) -> Floats:
-        """[kind of cell, block, variable, variable]."""
-        gram = np.zeros((self._count, left.width, left.width))
-        for chunk, (order, starts) in zip(left.chunks, self._groups, strict=True):
-            add_cell_products(left.at(chunk), order, starts, gram)
-        return gram.reshape(self.parts.shape[1], -1, left.width, left.width)
+        self.blocks, count = blocks.count, len(kinds) * blocks.count
+        first = np.zeros(kinds[-1] + 1, np.int32)
+        first[kinds] = np.arange(0, count, blocks.count)
+        grouped = (group(look_up(first, keys[chunk]) + blocks.of_row[chunk], count) for chunk in chunks)
+        self.groups = [(order.astype(np.min_scalar_type(len(order) | 256)), at) for order, at in grouped]
+        """For each chunk, its rows in the order of their cells, and where each cell starts."""
 
 
 class Sums:
     """Cross-products of named residuals, kept apart by cell."""
 
-    def __init__(self, left: Residuals, cells: Cells, inflation: float, *, pooled: bool) -> None:
-        """The cells' parts are strata, unless they are to be `pooled`."""
-        self._spans, self._cells, self._inflation, self._pooled = left.spans, cells, inflation, pooled
-        self._gram = cells.products(left)
+    def __init__(self, spans: Mapping[str, range], cells: Cells, inflation: float, *, pooled: bool) -> None:
+        """Empty, until each chunk is added. The cells' parts are strata, unless they are to be `pooled`."""
+        self._spans, self._cells, self._inflation, self._pooled = spans, cells, inflation, pooled
+        width = max(span.stop for span in spans.values())
+        self._gram = np.zeros((cells.parts.shape[1], cells.blocks, width, width))
+
+    def add(self, chunk: int, left: Floats) -> None:
+        """The first of `left` is a constant."""
+        cells = self._gram.reshape(-1, *self._gram.shape[2:])
+        add_cell_products(left[: cells.shape[1]], *self._cells.groups[chunk], cells)
 
     def spread(self, name: str) -> float:
         """A residual's squares in all the rows, for each of its dimensions. They count as at least 1."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from emmy._base.types import Floats, Ints, Mask
 from emmy._estimators.columns import Codes, join
-from emmy._estimators.scores import binned, normal_scores
+from emmy._estimators.scores import binned, normal_scores, quantiles
 from emmy._estimators.timeline import Timeline
 from emmy._kernels.counting import fetch, look_up, tally
 from emmy._kernels.regression import whiten
@@ -95,7 +95,8 @@ class Variable:
             max(int(np.count_nonzero(known)), 1),
             np.zeros((len(vectors), len(self) + 1), np.float32),
         )
-        np.multiply(vectors - vectors.sum(axis=1, keepdims=True) / rows, known, out=table[:, :-1])
+        np.subtract(vectors, vectors.sum(axis=1, keepdims=True) / rows, out=table[:, :-1])
+        table[:, np.flatnonzero(~known)] = 0
         variance = float(np.square(table).sum()) / rows
         return Features(table, np.arange(len(self), dtype=np.int32), variance, labels)
 
@@ -129,15 +130,17 @@ class Variable:
         """For numbers, hinges at the bins' lower edges: with them, a regression can follow any curve."""
         if self.scores is None:
             return None
-        known = self.codes.values >= 0
-        shares = np.arange(1, self.codes.levels) / max(self.codes.levels, 1)
-        knots = (
-            np.quantile(self.scores[:, known], shares if len(self.scores) == 1 else [0.5], axis=1)
-            if known.any()
-            else np.zeros((1, 1))
-        )
-        hinges = np.maximum(self.scores - knots[:, :, None].astype(np.float32), 0)
-        return Variable(self.codes, hinges.reshape(-1, len(self)) * known)
+        hinges = np.maximum(self.scores - self._knots[:, :, None], 0).reshape(-1, len(self))
+        hinges *= self.codes.values >= 0
+        return Variable(self.codes, hinges)
+
+    @cached_property
+    def _knots(self) -> Floats:
+        """[knot, dimension]."""
+        assert self.scores is not None
+        known, levels = self.scores[:, self.codes.values >= 0], self.codes.levels
+        shares = np.arange(1, levels) / levels if len(known) == 1 else np.array([0.5])
+        return quantiles(known, shares).T.astype(np.float32) if known.size else np.zeros((1, 1), np.float32)
 
     @cached_property
     def curves(self) -> "Variable | None":
@@ -146,7 +149,7 @@ class Variable:
         if self.scores is None or len(self.scores) > 1 or self.codes.levels < 2:
             return None
         own = self.scores[0, known].astype(float)
-        terms = np.vstack([own, np.maximum(own - np.quantile(own, [0.25, 0.5, 0.75])[:, None], 0)])
+        terms = np.vstack([own, np.maximum(own - quantiles(own, np.array([0.25, 0.5, 0.75]))[:, None], 0)])
         terms -= terms.mean(axis=1, keepdims=True)
         terms[0] /= terms[0].std()
         terms[1:] -= np.outer(terms[1:] @ terms[0], terms[0]) / len(own)

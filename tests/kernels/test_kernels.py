@@ -1,6 +1,7 @@
 """Each kernel, in NumPy and compiled, against a naive reference."""
 
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,11 @@ from emmy._estimators.timeline import Timeline
 from emmy._kernels import cells, counting, dense, entropies, nulls, regression, scans
 from emmy._kernels.compiled.nulls import hypergeometric
 from emmy._kernels.tiers import compiling
-from emmy._link.regression import Factor, residuals
+from emmy._link import design
+from emmy._link.design import Design, Factor
+from emmy._link.regression import Regression
+from emmy._link.selection import level_spread
+from emmy._link.variables import Step, Variable
 
 RNGS = st.integers(0, 10**6).map(np.random.default_rng)
 
@@ -43,16 +48,19 @@ def test_renumber_group_and_tally(keys):
     assert codes.tolist() == [order.index(key) if key >= 0 else -1 for key in keys]
     assert first.tolist() == [keys.index(key) for key in order]
     assert counting.tally(codes, len(order)).tolist() == [keys.count(key) for key in [*order, -1]]
+    assert (counting.tally(np.tile(codes, 999), 7) == 999 * counting.tally(codes, 7)).all()
     assert counting.group(codes + 1, 8)[0].tolist() == np.argsort(codes, kind="stable").tolist()
 
 
 @given(RNGS, st.integers(-4, 4))
 def test_moved(rng, steps):
-    _, timeline = moves(rng)
+    codes, timeline = moves(rng)
     expected = [back(timeline.rows, timeline, t, steps) for t in timeline.rows]
     rows = np.append(timeline.rows, -1).astype(np.int32)
     assert counting.moved(rows, timeline.age, steps).tolist() == [*expected, -1]
-    assert counting.shifted(timeline.age, steps).tolist() == expected
+    values = [back(codes, timeline, t, steps) for t in timeline.rows]
+    assert counting.earlier(codes, timeline.age, steps).tolist() == values
+    assert counting.fetch(codes, np.array(expected, np.int32)).tolist() == values
 
 
 @given(RNGS)
@@ -65,6 +73,7 @@ def test_pairs_runs_and_straddling(rng):
     values = rng.normal(size=30)
     expected = [np.bincount(a + 1, values**power, 4) for power in range(3)]
     np.testing.assert_allclose(counting.run_totals(a + 1, values, 4), expected, atol=1e-12)
+    assert counting.coarsening(a + 1, 4, 2 * a)[a + 1].tolist() == (2 * a).tolist()
     blocks = np.sort(b + 1)
     assert counting.straddling(codes + 1, 10, blocks) == sum(
         len(set(blocks[codes == c])) > 1 for c in range(-1, 9)
@@ -93,30 +102,30 @@ def test_the_two_sums_over_a_table_agree(rng, most):
     np.testing.assert_allclose(entropies.tables_bits(tables, table), expected, atol=1e-10)
 
 
-def vectors(rng, codes):
-    """A table of vectors and an index into it, each with a last place for missing."""
-    table = np.hstack([rng.normal(size=(2, 3)), np.zeros((2, 1))]).astype(np.float32)
-    return table, np.append(codes, -1).astype(np.int32)
+def vectors(rng):
+    """A table of vectors, with a last place for missing."""
+    return np.hstack([rng.normal(size=(3, 3)), np.zeros((3, 1))]).astype(np.float32)
 
 
-@given(RNGS)
-def test_gather(rng):
-    table, index = vectors(rng, moves(rng)[0])
-    at, found = rng.integers(-1, len(index) - 1, size=2_500, dtype=np.int32), np.empty((2, 2_500), np.float32)
-    rows = rng.permutation(len(at)).astype(np.int32)
-    regression.gather(table, index, at, rows, found)
-    assert (found == table[:, index[at[rows]]]).all()
+@given(RNGS, st.integers(1, 32))
+def test_gather_and_corners(rng, labels):
+    table, column, *_ = Variable(Codes(rng.integers(-1, labels, 200, np.int32), labels)).features()
+    for fill in (regression.gather, regression.corners):
+        fill(table, column, found := np.empty((len(table), 200), np.float32))
+        assert (found == table[:, column]).all()
 
 
-@given(RNGS)
-def test_running_means(rng):
-    codes, timeline = moves(rng)
-    table, index = vectors(rng, codes)
-    at, found = rng.integers(-1, len(codes), size=20, dtype=np.int32), np.empty((2, 2, 20), np.float32)
-    regression.running_means(table, index, timeline.age, np.array([0.8, 0.3], np.float32), at, found)
-    for (k, keep), (i, t) in product(enumerate([0.8, 0.3]), enumerate(at)):
+@given(RNGS, st.integers(0, 3), st.sampled_from([12, 400]), st.booleans())
+def test_running_means(rng, steps, longest, in_order):
+    timeline, table = Timeline.of(rng.integers(1, longest, size=3)), vectors(rng)
+    codes, found = rng.integers(-1, 3, len(timeline), np.int8), np.empty((2, 3, 20), np.float32)
+    rows = rng.integers(rng.integers(-1, len(codes)), len(codes), 20, np.int32)
+    rows, weights = np.sort(rows) if in_order else rows, design._weights((3.0, 0.5))
+    regression.running_means(table, codes, timeline.age, weights, rows, steps, found)
+    for (k, half_life), (i, row) in product(enumerate([3.0, 0.5]), enumerate(rows)):
+        t = back(timeline.rows, timeline, row, steps) if row >= 0 else -1
         ago = np.arange(timeline.age[t] + 1)
-        expected = np.average(table[:, codes[t - ago]], axis=1, weights=keep**ago) if t >= 0 else 0
+        expected = np.average(table[:, codes[t - ago]], 1, 0.5 ** (ago / half_life)) if t >= 0 else 0
         np.testing.assert_allclose(found[k, :, i], expected, atol=1e-5)
 
 
@@ -124,7 +133,9 @@ def test_running_means(rng):
 def test_cell_products(rng):
     design, cell = rng.normal(size=(5, 900)).astype(np.float32), rng.integers(3, size=900, dtype=np.int32)
     expected = np.einsum("it,jt,tc->cij", design, design, np.eye(4)[cell], dtype=float)
-    np.testing.assert_allclose(cells.cell_products(design, *counting.group(cell, 4)), expected, atol=1e-9)
+    found = np.ones_like(expected)
+    cells.add_cell_products(design, *counting.group(cell, 4), found)
+    np.testing.assert_allclose(found, expected + 1, atol=1e-9)
 
 
 @given(RNGS)
@@ -147,11 +158,14 @@ def test_level_spread_is_a_normal_score_where_levels_are_alike():
     level = np.arange(4_000, dtype=np.int32) % 200
     noise = rng.normal(size=(400, 2, 4_000)).astype(np.float32)
     noise -= np.tile(noise.reshape(400, 2, -1, 20).mean(axis=2), 200)  # the means of 20 coarser levels
-    scores = [regression.level_spread(left, level, 200, level % 20, 1.0) for left in noise]
+
+    def score(left):
+        regression.add_level_totals(left, level, totals := np.zeros((200, 4)))
+        return level_spread(totals, level[:200] % 20, 1.0)
+
+    scores = list(map(score, noise))
     assert abs(np.mean(scores)) < 4 / 400**0.5 and abs(np.std(scores) - 1) < 4 / 800**0.5
-    assert (
-        regression.level_spread(noise[0] + np.float32(level // 100 - 0.5), level, 200, level % 20, 1.0) > 10
-    )
+    assert score(noise[0] + np.float32(level // 100 - 0.5)) > 10
 
 
 @given(RNGS, st.integers(1, 4))
@@ -183,19 +197,25 @@ def test_products(rng, rows, others):
     np.testing.assert_allclose(regression.products(a, a, 0, 2_500, True), a @ a.T, atol=0.01)
 
 
-@given(RNGS)
-def test_regression_matches_least_squares_on_dummies(rng):
+@given(RNGS, st.booleans(), st.sampled_from([0, 3]))
+def test_regression_matches_least_squares_on_dummies(rng, chunked, count):
     timeline = Timeline.of(rng.integers(10, 30, size=12))
     rows = len(timeline)
-    y, x = rng.normal(size=(2, 3, rows)).astype(np.float32)
+    y, x, z = rng.normal(size=(3, 3, rows)).astype(np.float32)
     scattered = rng.integers(5, size=rows).astype(np.int32)
     codes = [Codes(timeline.episode, 12), Codes(timeline.age, timeline.age.max() + 1), Codes(scattered, 5)]
-    factors = [Factor(c, rising=i == 1) for i, c in enumerate(codes)]
-    left, slopes = residuals(np.vstack([y, x, x]), 3, factors, [0, rows])
-    dummies = np.hstack([x.T, *(np.eye(c.levels)[c.values] for c in codes)])
-    expected = y.T - dummies @ np.linalg.lstsq(dummies, y.T)[0]
-    assert slopes == 3
-    assert ((left[1:].T - expected) ** 2).sum() < 0.01  # sweeps stop once they remove under 0.001 squares
+    factors = [Factor(c, rising=i == 1) for i, c in enumerate(codes[:count])]
+    target, one, again, other = (Step(Variable(codes[2], v), timeline.rows) for v in (y, x, x, z))
+    with mock.patch.multiple(design, _HELD_ROWS=0 if chunked else rows, _CHUNK_CELLS=48):
+        fits = Regression(Design(timeline, timeline.rows), factors)
+    # Terms come in later, and stay out of a fit that does not name them.
+    for terms, columns in (([one], x), ([one, again, other], np.vstack([x, z])), ([other], z)):
+        left = fits.residuals({"y": [target]}, terms)
+        dummies = np.hstack([columns.T, np.ones((rows, 1)), *(np.eye(n)[v] for v, n in codes[:count])])
+        expected = y.T - dummies @ np.linalg.lstsq(dummies, y.T)[0]
+        assert (left.spent, len(left.chunks) > 1) == (len(columns), chunked)
+        assert ((left.of("y")[0].T - expected) ** 2).sum() < 0.01  # sweeps stop at under 0.001 squares
+        assert (left.of("y", every=7)[0] == left.of("y")[0][:, ::7]).all()
 
 
 @pytest.mark.parametrize(("good", "total", "taken"), [(3, 10, 4), (9, 10, 8), (400, 1_000, 300), (0, 5, 2)])

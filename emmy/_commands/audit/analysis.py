@@ -32,12 +32,14 @@ from emmy._kernels.tiers import compiling
 from emmy._link.panel import Panel
 from emmy._link.parts import FAINT
 from emmy._link.turns import takes_turns
+from emmy._link.variables import MOST_LABELS
 from emmy._link.verdict import has_copies
 from emmy._logs.checks import check_counts
 from emmy._logs.log import Log
 from emmy._logs.read import read
 
 _WORTH_COMPILING = 500_000  # rows × agents; a smaller audit takes a few seconds in NumPy
+_USUAL_LABELS = 8  # with more, a row counts for as many times more
 _STEPS_PER_GROUP = 500  # what a test costs however few its rows
 
 Names = str | Sequence[str] | None
@@ -127,7 +129,10 @@ def audit(
     amounts = {name: _amounts(log, name) for name in conditions}
     transcript = Transcript(log)
     rows = len(log.moves.agent) + _STEPS_PER_GROUP * len(groups.members) * len(log.agents)
-    with compiling(rows * len(log.agents) >= _WORTH_COMPILING):
+    width = (
+        max(min(len(log.moves.actions), MOST_LABELS) / _USUAL_LABELS, 1) if log.moves.amount is None else 1
+    )
+    with compiling(rows * len(log.agents) * width >= _WORTH_COMPILING):
         for group in groups:
             panel, flaw = arm.panel(log, group, conditions) if arm else (panel_of(log, group, conditions), "")
             remarks.notices += [arms.notice(_where(group.labels), flaw)] * bool(flaw)

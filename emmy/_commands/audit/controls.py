@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -65,13 +66,17 @@ def _plant(test: Tested, tests: int, settings: Settings) -> PlantedLink:
     """The target is made to copy the ghost, with which it has no link of its own, at some of its steps."""
     link = ghost(test)
 
+    def found(rung: int, trial: int) -> bool:
+        rng = settings.rng("plant", _COUPLINGS[rung], trial)
+        return joint_p_value(planted_on(link, _COUPLINGS[rung], rng)) * tests <= settings.alpha
+
     def shown(rung: int) -> bool:
-        hits = misses = 0
-        while hits < _PLANTINGS - _MISSES and misses <= _MISSES:
-            rng = settings.rng("plant", _COUPLINGS[rung], hits + misses)
-            found = joint_p_value(planted_on(link, _COUPLINGS[rung], rng)) * tests <= settings.alpha
-            hits, misses = hits + found, misses + (not found)
-        return misses <= _MISSES
+        hits: list[bool] = []
+        # So many more are needed whatever they show, and can run side by side.
+        while more := min(_PLANTINGS - _MISSES - sum(hits), _MISSES + 1 - hits.count(False)):
+            trials = range(len(hits), len(hits) + more)
+            hits += settings.each(partial(found, rung), trials, len(link.timeline), "planting")
+        return hits.count(False) <= _MISSES
 
     guess = min(STRONG * math.sqrt(shortfall(test.evidence, tests)), 1.0)
     rung = int(np.searchsorted(_COUPLINGS, guess))

@@ -127,10 +127,15 @@ def straddling(codes: Ints, levels: int, blocks: Ints) -> int:
 
 @kernel
 def tally(codes: Ints, levels: int) -> Ints:
-    counts = np.zeros(levels + 1, np.int64)
-    for code in codes:
-        counts[code] += 1
-    return counts
+    """Each addition to a place waits for the last, so four rows in turn have places of their own."""
+    lanes = 4 if levels * 64 < len(codes) else 1
+    counts = np.zeros((lanes, levels + 1), np.int64)
+    for row in range(len(codes)):
+        counts[np.uint64(row & (lanes - 1)), min(np.uint32(codes[row]), np.uint32(levels))] += 1
+    for lane in range(1, lanes):
+        for level in range(levels + 1):
+            counts[0, level] += counts[lane, level]
+    return counts[0]
 
 
 @kernel

@@ -91,7 +91,7 @@ def test_a_few_chats_rule_nothing_out():
 def test_nothing_is_ruled_out_where_the_planted_link_is_missed(monkeypatch, reusing):
     from emmy._commands.audit import controls, text
 
-    monkeypatch.setattr(text, "planted_on", lambda link, _, *rest: controls.planted_on(link, 0.0, *rest))
+    monkeypatch.setattr(text, "planted_on", lambda link, _, rng: controls.planted_on(link, 0.0, rng))
     influence = audited(reusing[0]).influence
     assert not links(influence, "not detected") and any("was missed too" in e.reason for e in influence)
 
