@@ -145,8 +145,8 @@ class Fit:
     def _empty_sums(self, left: Residuals, by_stratum: bool) -> Sums:
         if by_stratum not in self._cells:
             sizes = np.diff(self._cuts)
-            rounds = Codes(np.repeat(np.arange(len(sizes), dtype=np.int8), sizes), len(sizes))
-            parts = self.strata if by_stratum else rounds
+            rounds = np.arange(len(sizes), dtype=np.min_scalar_type(-len(sizes)))
+            parts = self.strata if by_stratum else Codes(rounds.repeat(sizes), len(sizes))
             self._cells[by_stratum] = Cells(self.marks, parts, self.blocks, left.chunks)
         cells, rows = self._cells[by_stratum], len(self.rows) * self.worth
         spare = rows - left.spent - len(cells.parts) * (1 + len(left.spans["seen"]))
@@ -167,10 +167,8 @@ def _responses(link: Link) -> tuple[Mapping[str, Sequence[Step]], Mask, dict[str
         return responses, used & seen.known, {}
     if link.lag:
         unseen, older = link.act(0), link.act(2 * link.lag)
-        full, opening = (
-            seen.known & link.own(1).known,
-            (seen.read(link.source_timeline.age) < 0) & unseen.known,
-        )
+        too_early = seen.read(link.source_timeline.age) < 0  # the source has not yet acted so often
+        full, opening = seen.known & link.own(1).known, too_early & unseen.known
         marks = {"seen": full, "unseen": unseen.known, "older": full & older.known, "opening": opening}
         responses |= {"older": [older], "unseen": [unseen]}
         if link.turns:

@@ -1,8 +1,8 @@
 """The question that the test answers, however the agents' acts were lined up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -91,6 +91,11 @@ class Link:
         if ("own", back) not in self._steps:
             self._steps["own", back] = Step(self.target, self.timeline.rows, (self.timeline, back))
         return self._steps["own", back]
+
+    @cached_property
+    def bends(self) -> Callable[[Variable], Variable | None]:
+        """A variable's bends, which all its steps share. They are too large to keep for a whole team."""
+        return cache(Variable.bends)
 
     @cached_property
     def context(self) -> Codes | None:

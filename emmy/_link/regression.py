@@ -83,7 +83,7 @@ class Regression:
         ends = list(accumulate(widths, initial=1))
         spans = {name: range(*span) for name, span in zip(responses, pairwise(ends), strict=True)}
         left, chunks = partial(self._left, own.tolist(), slopes), self._design.chunks
-        return Residuals(spans, spent, chunks, left if len(chunks) > 1 else _kept(left))
+        return Residuals(spans, spent, chunks, left if len(chunks) > 1 else _Kept(left, ends[-1]))
 
     def _left(self, own: list[int], slopes: Floats, chunk: slice, width: int) -> Floats:
         batches = [(span, made(chunk)) for span, made in self._batches if span.stop <= slopes.shape[1]]
@@ -174,16 +174,19 @@ class Regression:
         return shared
 
 
-def _kept(left: Callable[[slice, int], Floats]) -> Callable[[slice, int], Floats]:
-    """For rows that are one chunk: they are made anew only if more variables are asked for."""
-    widest: Floats = np.empty(0)
+class _Kept:
+    """The residuals of rows that are one chunk. They are made anew only if more of them are asked for."""
 
-    def kept(chunk: slice, width: int) -> Floats:
-        nonlocal widest
-        widest = widest if width <= len(widest) else left(chunk, width)
-        return widest[:width]
+    def __init__(self, make: Callable[[slice, int], Floats], most: int) -> None:
+        self._make, self._most = make, most
+        self._left: Floats = np.empty(0)
 
-    return kept
+    def __call__(self, chunk: slice, width: int) -> Floats:
+        if width > len(self._left):
+            self._left = self._make(chunk, width)
+            if width == self._most:
+                del self._make  # and with it the regressors
+        return self._left[:width]
 
 
 def factors_in(terms: Sequence[Term]) -> list[Factor]:

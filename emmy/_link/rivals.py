@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def conditions(link: Link, rows: Ints) -> list[Term]:
     measured = [Step(column, link.timeline.rows) for column in link.given if column.scores is not None]
     # One last step, with nothing to cross it with, costs less as columns than as levels.
     crossed = [Factor(cells(link, rows, own))] if link.given or len(own) > 1 else []
-    return [*crossed, *own, *measured, *_bends([*own[:1], *measured])]
+    return [*crossed, *own, *measured, *_bends(link, [*own[:1], *measured])]
 
 
 def fitted_cells(link: Link, rows: Ints) -> Codes:
@@ -63,7 +64,7 @@ def remembered(link: Link, rhythm: bool) -> list[Step]:
     """
     oldest = len(link.timeline) // len(link.timeline.starts) // 8 if rhythm else int(link.timeline.age.max())
     backs = range(DEPTH + 1, min(LONGEST_MEMORY, oldest) + 1)
-    bends = _bends([link.own(back) for back in range(2, DEPTH + 1)])
+    bends = _bends(link, [link.own(back) for back in range(2, DEPTH + 1)])
     return bends + [step for back in backs for step in [link.own(back), *[link.act(back)] * (not link.lag)]]
 
 
@@ -84,7 +85,7 @@ def _habit(link: Link, rows: Ints) -> list[Term]:
         theirs, means = [], means[:1]
     last = [own[0]] * (not link.history) + theirs[:1] * (not link.lag)
     joint = [] if link.lag else [Factor(cells(link, rows, last))]
-    return [*own[link.history :], *theirs, *means, *_bends(last), *joint]
+    return [*own[link.history :], *theirs, *means, *_bends(link, last), *joint]
 
 
 def _episode(link: Link, rows: Ints) -> list[Term]:
@@ -129,8 +130,8 @@ RIVALS: dict[str, Callable[[Link, Ints], list[Term]]] = {
 """In the order in which they get the blame: the more specific first. One with no terms does not apply."""
 
 
-def _bends(steps: list[Step]) -> list[Step]:
-    return [Step(bends, step.at) for step in steps if (bends := step.variable.bends())]
+def _bends(link: Link, steps: list[Step]) -> list[Step]:
+    return [replace(step, variable=bends) for step in steps if (bends := link.bends(step.variable))]
 
 
 def _codes(link: Link, step: Step, rows: Ints) -> Codes:

@@ -126,7 +126,9 @@ class Cells:
         first = np.zeros(kinds[-1] + 1, np.int32)
         first[kinds] = np.arange(0, count, blocks.count)
         grouped = (group(look_up(first, keys[chunk]) + blocks.of_row[chunk], count) for chunk in chunks)
-        self.groups = [(order.astype(np.min_scalar_type(len(order) | 256)), at) for order, at in grouped]
+        self.groups = [
+            (order.astype(np.uint16 if len(order) <= 2**16 else np.uint32), at) for order, at in grouped
+        ]
         """For each chunk, its rows in the order of their cells, and where each cell starts."""
 
 

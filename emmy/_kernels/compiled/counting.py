@@ -135,7 +135,7 @@ def tally(codes: Ints, levels: int) -> Ints:
     for lane in range(1, lanes):
         for level in range(levels + 1):
             counts[0, level] += counts[lane, level]
-    return counts[0]
+    return np.asarray(counts[0])
 
 
 @kernel
