@@ -126,9 +126,8 @@ class Cells:
         first = np.zeros(kinds[-1] + 1, np.int32)
         first[kinds] = np.arange(0, count, blocks.count)
         grouped = (group(look_up(first, keys[chunk]) + blocks.of_row[chunk], count) for chunk in chunks)
-        self.groups = [
-            (order.astype(np.uint16 if len(order) <= 2**16 else np.uint32), at) for order, at in grouped
-        ]
+        narrow: type[np.integer] = np.uint16 if chunks[0].stop <= 2**16 else np.uint32
+        self.groups = [(order.astype(narrow), starts) for order, starts in grouped]
         """For each chunk, its rows in the order of their cells, and where each cell starts."""
 
 
