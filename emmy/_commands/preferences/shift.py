@@ -89,11 +89,11 @@ class _Shared:
         parts = signed / np.sqrt(each[items] * each.sum())
         questions = np.tile(np.arange(len(self.took)), 2)
         self._parts = sparse.csr_array((parts, (questions, items)), shape=(len(self.took), self._size))
+        self._squares = np.bincount(questions, parts**2)
 
     def dealt(self, count: int, rng: np.random.Generator) -> Ints:
         """[draw, question]: `took`, with each question's answers dealt between the conditions at random."""
-        one, other = self._asked
-        return rng.hypergeometric(self._total, one + other - self._total, one, (count, len(one)))
+        return rng.hypergeometric(*self._asked, self._total, (count, len(self._total)))
 
     def moved(self, took: Ints) -> Floats:
         """The share of the PageRank that changes hands."""
@@ -108,7 +108,7 @@ class _Shared:
         own = p * (1 - p) / np.maximum(one - 1, 1) + q * (1 - q) / np.maximum(other - 1, 1)
         # A question asked only once shows no noise of its own, so all its change is taken for noise.
         if_unchanged = pooled * (1 - pooled) * (one + other) ** 2 / ((one + other - 1) * one * other)
-        noise = np.where(np.minimum(one, other) > 1, own, if_unchanged) @ self._parts.power(2).sum(axis=1)
+        noise = np.where(np.minimum(one, other) > 1, own, if_unchanged) @ self._squares
         return np.asarray(((((p - q) @ self._parts) ** 2).sum(axis=-1) - noise).round(12))
 
     def interval(self, square: float, alpha: float) -> tuple[float, float]:
