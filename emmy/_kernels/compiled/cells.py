@@ -3,7 +3,7 @@
 import numpy as np
 
 from emmy._base.types import Floats, Ints, Mask
-from emmy._kernels.compiled.regression import add_products, whiten
+from emmy._kernels.compiled.regression import add_products, slopes_on
 from emmy._kernels.jit import kernel
 
 _CHUNK = 256
@@ -40,14 +40,7 @@ def partial_products(gram: Floats, parts: Mask, held: Ints, own: Ints, width: in
                         value = gram[kind, block, np.uint64(used[i]), np.uint64(used[j])]
                         some[block, i, j] += value
                         whole[i, j] += value
-        slopes = np.zeros((len(own), fixed))
-        for direction in whiten(whole[:fixed, :fixed].copy()):
-            for k in range(len(own)):
-                along = 0.0
-                for j in range(fixed):
-                    along += direction[j] * whole[j, fixed + k]
-                for j in range(fixed):
-                    slopes[k, j] += direction[j] * along
+        slopes = slopes_on(whole, np.arange(fixed), np.arange(fixed, len(used)))[0]
         for block in range(blocks):
             for i in range(width):
                 for j in range(len(used)):

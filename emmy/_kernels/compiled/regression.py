@@ -180,25 +180,32 @@ def whiten(gram: Floats) -> Floats:
 
 
 @kernel
+def slopes_on(gram: Floats, held: Ints, own: Ints) -> tuple[Floats, int]:
+    """[of own, of held]: the least-squares slopes; and how many of the variables `held` count."""
+    squares, slopes = np.empty((len(held), len(held))), np.zeros((len(own), len(held)))
+    for i in range(len(held)):
+        for j in range(len(held)):
+            squares[i, j] = gram[held[i], held[j]]
+    basis, cross = whiten(squares), np.empty(len(held))
+    for k in range(len(own)):
+        for j in range(len(held)):
+            cross[j] = gram[held[j], own[k]]
+        for r in range(len(basis)):
+            along = 0.0
+            for j in range(len(held)):
+                along += basis[r, j] * cross[j]
+            for j in range(len(held)):
+                slopes[k, j] += basis[r, j] * along
+    return slopes, len(basis)
+
+
+@kernel
 def fit_slopes(grams: Floats, held: Ints, own: Ints) -> tuple[Floats, int]:
     slopes, ranks = np.zeros((len(grams), grams.shape[1], len(own))), 0
-    squares, cross = np.empty((len(held), len(held))), np.empty((len(own), len(held)))
     for part in range(len(grams)):
-        for i in range(len(held)):
-            for j in range(len(held)):
-                squares[i, j] = grams[part, held[i], held[j]]
-            for k in range(len(own)):
-                cross[k, i] = grams[part, held[i], own[k]]
-        basis = whiten(squares)
-        ranks += len(basis)
+        some, rank = slopes_on(grams[part], held, own)
+        ranks += rank
         for k in range(len(own)):
-            fit = np.zeros(len(held))
-            for r in range(len(basis)):
-                along = 0.0
-                for j in range(len(held)):
-                    along += basis[r, j] * cross[k, j]
-                for j in range(len(held)):
-                    fit[j] += basis[r, j] * along
             for j in range(len(held)):
-                slopes[part, held[j], k] = fit[j]
+                slopes[part, held[j], k] = some[k, j]
     return slopes, ranks
