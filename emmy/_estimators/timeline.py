@@ -53,21 +53,23 @@ class Timeline:
 
     def back(self, rows: Ints, steps: int) -> Ints:
         """The row `steps` before each (after, if negative); -1 outside its episode, and for -1."""
-        steps = min(max(steps, -len(self)), len(self))
         if rows is not self.rows:
-            return moved(rows, self.age, steps)
+            return moved(rows, self.age, self._within_reach(steps))
         if steps not in self._shifted:
-            self._shifted[steps] = earlier(rows, self.age, steps)
+            self._shifted[steps] = self.past(rows, steps)
         return self._shifted[steps]
 
     @cached_property
     def _shifted(self) -> dict[int, Ints]:
-        return {0: self.rows}
+        return {}
 
-    def past(self, codes: Codes, lag: int) -> Codes:
-        """Each row's value `lag` rows earlier (later, if negative); missing outside its episode."""
-        lag = max(min(lag, len(self)), -len(self))
-        return Codes(earlier(codes.values, self.age, lag), codes.levels) if lag else codes
+    def past(self, values: Ints, lag: int) -> Ints:
+        """Each row's value `lag` rows earlier (later, if negative); -1 outside its episode."""
+        return earlier(values, self.age, self._within_reach(lag)) if lag else values
+
+    def _within_reach(self, steps: int) -> int:
+        """Further steps find nothing either, and might not fit the kernels' integers."""
+        return min(max(steps, -len(self)), len(self))
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ class Pair:
         history = min(self.history, rows)
         strata = (self.given.levels if self.given else 1) * max(target.levels, 1) ** min(history, 64)
         if strata * source.levels * target.levels >= 2**62:  # too many for one number: keep those that occur
-            parts += [self.timeline.past(target, back) for back in range(1, history + 1)]
+            lasts = (self.timeline.past(target.values, back) for back in range(1, history + 1))
+            parts += [Codes(last, target.levels) for last in lasts]
             parts, history = [join(parts, rows)], 0
             strata = parts[0].levels
             if strata * source.levels * target.levels >= 2**62:

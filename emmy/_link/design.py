@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -20,8 +19,6 @@ _HELD_ROWS = 2**17  # up to so many are one chunk, and what is made of them is k
 _CHUNK_CELLS = 60_000  # rows × dimensions of one term, so that a dozen terms stay in the processor's cache
 _LINE = 16  # float32 in a cache line
 _NO_RUNS = np.zeros(0, np.int64)
-
-Made = TypeVar("Made")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +89,7 @@ class Design:
         self._places: dict[Step | RunningMeans, Ints] = {}
         self._means: dict[RunningMeans, Floats] = {}
 
-    def held(self, make: Callable[[slice], Made]) -> Callable[[slice], Made]:
+    def held(self, make: Callable[[slice], Floats]) -> Callable[[slice], Floats]:
         """`make`, which is called only once if the rows are one chunk."""
         if len(self.chunks) > 1:
             return make

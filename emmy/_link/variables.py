@@ -175,7 +175,7 @@ class Step:
     def read(self, values: Ints) -> Ints:
         """From a value for each of the variable's rows."""
         if self.earlier and self.start is self.earlier[0].rows:
-            return self.earlier[0].past(Codes(values, 0), self.earlier[1]).values
+            return self.earlier[0].past(values, self.earlier[1])
         return fetch(values, self.at)
 
     @property

@@ -61,9 +61,9 @@ class Exposure:
     @classmethod
     def at_lag(cls, panel: Panel, link: InfluenceReading) -> "Exposure":
         source, target = (panel.players.index(name) for name in (link.source, link.target))
-        past = panel.timeline.past(Codes(panel.actions[source], len(panel.labels)), link.lag)
+        past = panel.timeline.past(panel.actions[source], link.lag)
         given = [column.codes for column in panel.conditions([target], slice(None))]
-        return cls(past.values, panel.exposed(target, slice(None)), given, panel.timeline)
+        return cls(past, panel.exposed(target, slice(None)), given, panel.timeline)
 
 
 def contagions(
@@ -80,7 +80,7 @@ def contagions(
         own = exposed(link)
         beside = [exposed(o).source for o in links if o.target == link.target and o is not link]
         exposure, outcome = _faulty(own.source, bad).astype(float), _faulty(own.target, bad)
-        was_sound = own.timeline.past(Codes(outcome, 2), 1).values == 0
+        was_sound = own.timeline.past(outcome, 1) == 0
         exposure[(exposure < 0) | ~was_sound | (outcome < 0)] = np.nan
         columns = [compact(np.maximum(_faulty(column, bad), 0).astype(np.int32), 2)[0] for column in beside]
         given = join(columns + own.given, len(outcome)) if columns or own.given else None
