@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +13,7 @@ from benchmarks._timing import against, size, span, table
 from emmy.phantoms import Team
 
 # Agents, steps, lags and actions; and the most seconds and MiB.
-CASES = [(100, 100_000, 3, 2, 300, 2048), (100, 100_000, 3, 8, 300, 2048)]
+CASES = [(100, 100_000, 3, 2, 300, 2048), (100, 100_000, 3, 8, 300, 2048), (1_000, 10_000, 1, 2, 120, 4096)]
 
 # The child reports its own high-water mark: a forked process's rusage starts from its parent's.
 _AUDIT = """
@@ -52,12 +51,12 @@ def _row(case: tuple[int, ...], folder: Path) -> list[object]:
     ]
 
 
-def run(cases: Sequence[tuple[int, ...]] = CASES) -> None:
+def run() -> None:
     if sys.platform != "linux":
         print("\nThe large audit is skipped: its memory is read as Linux reports it.")
         return
     with tempfile.TemporaryDirectory() as folder:
-        rows = [_row(case, Path(folder)) for case in cases]
+        rows = [_row(case, Path(folder)) for case in CASES]
     columns = [
         "agents × steps",
         "lags",
