@@ -18,7 +18,7 @@ from emmy._formats.grid import NUMBER, PREAMBLE, SAMPLE, Header, note_preamble, 
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _CHUNK = 4_000_000  # characters parsed at one time
-_SHORT = 10_000  # characters that the csv module splits in the time that it takes to call polars
+_SHORT = 10_000  # characters; the csv module splits fewer in less time than a call to polars takes
 _END = "\uffff"  # as a cell, the end of a row. Unicode keeps it for such uses
 _STRAY = 64  # empty cells that a row may have beyond the widest of the first rows
 

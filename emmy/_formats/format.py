@@ -18,7 +18,7 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, 
 """What reading raises where JSON lacks a field that its format has, or holds another type in it."""
 
 Record: TypeAlias = Mapping[Any, Any]
-_RECORD = (dict, Mapping)  # the first is ten times as quick to check
+_RECORD = (dict, Mapping)  # the first is several times as quick to check
 
 
 @dataclass(eq=False)
